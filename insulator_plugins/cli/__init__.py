@@ -1,8 +1,27 @@
 """The `insulator` command. Each module here handles one subcommand's arguments and nothing else."""
 
-import typer
+from typing import Any
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+import typer
+from typer.core import TyperGroup
+
+from insulator_plugins.errors import InsulatorError
+
+
+class PlainErrors(TyperGroup):
+    """Ends any subcommand that meets bad input or a failing disk with the message alone and status 1."""
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # `insulator ... | head`, which Typer ends quietly.
+        except (InsulatorError, OSError) as error:
+            typer.echo(f"Error: {error}", err=True)
+            raise typer.Exit(1) from error
+
+
+app = typer.Typer(cls=PlainErrors, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
 @app.callback()

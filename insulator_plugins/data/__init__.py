@@ -1,0 +1,1 @@
+"""Photos and their labels: reading, checking, splitting and writing datasets. Imports no host."""

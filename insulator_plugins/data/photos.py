@@ -1,0 +1,97 @@
+"""Finding photos in a folder tree, and opening them the way up that a viewer shows them."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from PIL import Image, ImageOps
+
+from insulator_plugins.errors import InsulatorError
+
+PHOTO_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".mpo", ".png", ".tif", ".tiff", ".webp"})
+MAX_PIXELS = 160_000_000  # The largest aerial cameras take 150 megapixels.
+MAX_FOLDER_DEPTH = 32
+MAX_FILES = 1_000_000
+
+_ARCHIVE_LITTER = "__MACOSX"
+
+
+class PhotoError(InsulatorError):
+    """A file that cannot be used as a photo."""
+
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(f"{path}: {cause}")
+        self.cause = cause
+
+
+def list_files(folder: Path) -> list[Path]:
+    """Every file under `folder` that is not hidden, sorted. Links are followed, each folder once."""
+    if not folder.is_dir():
+        raise InsulatorError(f"{folder} is not a folder.")
+    files: list[Path] = []
+    visited = set()
+    pending = [(folder, 0)]
+    for current, depth in pending:
+        if current.resolve() in visited:
+            continue
+        visited.add(current.resolve())
+        if depth > MAX_FOLDER_DEPTH:
+            raise InsulatorError(f"{folder} has folders nested more than {MAX_FOLDER_DEPTH} deep.")
+        for path in sorted(current.iterdir()):
+            if path.name.startswith(".") or path.name == _ARCHIVE_LITTER:
+                continue
+            if path.is_dir():
+                pending.append((path, depth + 1))
+            elif path.is_file() or not path.exists():  # A broken link is listed, so that it gets reported.
+                files.append(path)
+        if len(files) > MAX_FILES:
+            raise InsulatorError(f"{folder} holds more than {MAX_FILES:,} files.")
+    return sorted(files)
+
+
+def is_photo(path: Path) -> bool:
+    return path.suffix.lower() in PHOTO_SUFFIXES
+
+
+def list_photos(folder: Path) -> list[Path]:
+    """Every photo under `folder`, sorted."""
+    return [path for path in list_files(folder) if is_photo(path)]
+
+
+@contextmanager
+def open_stored(path: Path) -> Iterator[Image.Image]:
+    """The photo as it is stored, not yet decoded or turned: for its size and metadata.
+
+    Pillow decodes lazily, so its errors inside the `with` block also become `PhotoError`.
+    """
+    too_large = f"has more than {MAX_PIXELS // 10**6} megapixels"
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # MAX_PIXELS stands in for it.
+            with Image.open(path, formats=("JPEG", "PNG", "BMP", "TIFF", "WEBP")) as photo:
+                if photo.width * photo.height > MAX_PIXELS:
+                    raise PhotoError(path, too_large)
+                yield photo
+    except InsulatorError:
+        raise
+    except Image.DecompressionBombError as error:
+        raise PhotoError(path, too_large) from error
+    except Image.UnidentifiedImageError as error:
+        raise PhotoError(path, "is not a JPEG, PNG, BMP, TIFF or WebP photo") from error
+    except (OSError, SyntaxError, ValueError) as error:
+        raise PhotoError(path, f"cannot be read as a photo ({error})") from error
+
+
+def open_photo(path: Path, *, at_least: int | None = None) -> Image.Image:
+    """The photo upright and in 8-bit RGB. Of an MPO file, the main picture.
+
+    With `at_least`, a JPEG is decoded faster, at a fraction of its size that keeps both sides that long.
+    """
+    with open_stored(path) as photo:
+        if at_least:
+            photo.draft("RGB", (at_least, at_least))
+        upright = ImageOps.exif_transpose(photo)
+        if upright.mode.startswith("I"):  # Pillow would clip 16-bit grey to white; OpenCV scales it.
+            upright = upright.convert("I").point(lambda value: value * (1 / 256))
+        return upright if upright.mode == "RGB" else upright.convert("RGB")
