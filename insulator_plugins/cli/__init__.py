@@ -1,10 +1,13 @@
 """The `insulator` command. Each module here handles one subcommand's arguments and nothing else."""
 
+import io
+import sys
 from typing import Any
 
 import typer
 from typer.core import TyperGroup
 
+from insulator_plugins.cli.prepare import prepare
 from insulator_plugins.errors import InsulatorError
 
 
@@ -27,3 +30,10 @@ app = typer.Typer(cls=PlainErrors, no_args_is_help=True, add_completion=False, p
 @app.callback()
 def main() -> None:
     """Find damaged insulators in drone photos."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            errors="backslashreplace"
+        )  # A terminal may lack the letters of a user's names.
+
+
+app.command()(prepare)

@@ -1,5 +1,6 @@
 """Finding photos in a folder tree, and opening them the way up that a viewer shows them."""
 
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from insulator_plugins.errors import InsulatorError
 PHOTO_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".mpo", ".png", ".tif", ".tiff", ".webp"})
 MAX_PIXELS = 160_000_000  # The largest aerial cameras take 150 megapixels.
 MAX_FOLDER_DEPTH = 32
-MAX_FILES = 1_000_000
+MAX_FILES = 500_000
 
 _ARCHIVE_LITTER = "__MACOSX"
 
@@ -38,13 +39,13 @@ def list_files(folder: Path) -> list[Path]:
         visited.add(current.resolve())
         if depth > MAX_FOLDER_DEPTH:
             raise InsulatorError(f"{folder} has folders nested more than {MAX_FOLDER_DEPTH} deep.")
-        for path in sorted(current.iterdir()):
-            if path.name.startswith(".") or path.name == _ARCHIVE_LITTER:
+        for entry in sorted(os.scandir(current), key=lambda entry: entry.name):
+            if entry.name.startswith(".") or entry.name == _ARCHIVE_LITTER:
                 continue
-            if path.is_dir():
-                pending.append((path, depth + 1))
-            elif path.is_file() or not path.exists():  # A broken link is listed, so that it gets reported.
-                files.append(path)
+            if entry.is_dir():
+                pending.append((current / entry.name, depth + 1))
+            elif entry.is_file() or entry.is_symlink():  # A broken link is listed, so that it gets reported.
+                files.append(current / entry.name)
         if len(files) > MAX_FILES:
             raise InsulatorError(f"{folder} holds more than {MAX_FILES:,} files.")
     return sorted(files)
@@ -83,15 +84,20 @@ def open_stored(path: Path) -> Iterator[Image.Image]:
         raise PhotoError(path, f"cannot be read as a photo ({error})") from error
 
 
-def open_photo(path: Path, *, at_least: int | None = None) -> Image.Image:
-    """The photo upright and in 8-bit RGB. Of an MPO file, the main picture.
+def decode_upright(photo: Image.Image, *, at_least: int | None = None) -> Image.Image:
+    """The pixels of a photo from `open_stored`, upright and in 8-bit RGB. Of an MPO file, the main picture.
 
     With `at_least`, a JPEG is decoded faster, at a fraction of its size that keeps both sides that long.
     """
+    if at_least:
+        photo.draft("RGB", (at_least, at_least))
+    upright = ImageOps.exif_transpose(photo)
+    if upright.mode.startswith("I"):  # Pillow would clip 16-bit grey to white; OpenCV scales it.
+        upright = upright.convert("I").point(lambda value: value * (1 / 256))
+    return upright if upright.mode == "RGB" else upright.convert("RGB")
+
+
+def open_photo(path: Path, *, at_least: int | None = None) -> Image.Image:
+    """The photo at `path`, upright and in RGB. See `decode_upright`."""
     with open_stored(path) as photo:
-        if at_least:
-            photo.draft("RGB", (at_least, at_least))
-        upright = ImageOps.exif_transpose(photo)
-        if upright.mode.startswith("I"):  # Pillow would clip 16-bit grey to white; OpenCV scales it.
-            upright = upright.convert("I").point(lambda value: value * (1 / 256))
-        return upright if upright.mode == "RGB" else upright.convert("RGB")
+        return decode_upright(photo, at_least=at_least)

@@ -1,0 +1,79 @@
+"""`insulator prepare`"""
+
+import math
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from insulator_plugins.data.dataset import DATA_YAML, SPLITS, fold
+from insulator_plugins.data.formats.labels import class_name
+from insulator_plugins.errors import InsulatorError
+
+
+def prepare(
+    source: Annotated[Path, typer.Argument(help="The folder with the photos and their labels.")],
+    out: Annotated[Path, typer.Argument(help="A new or empty folder for the dataset.")],
+    split: Annotated[
+        str | None,
+        typer.Option(metavar="TRAIN:VAL:TEST", help="Split anew in these shares, such as 7:2:1."),
+    ] = None,
+    keep_split: Annotated[
+        bool, typer.Option("--keep-split", help="Keep the source's split even if it leaks.")
+    ] = False,
+    rename: Annotated[
+        list[str] | None, typer.Option(metavar="OLD=NEW", help="Rename or merge a class. Repeatable.")
+    ] = None,
+    skip_invalid: Annotated[
+        bool, typer.Option("--skip-invalid", help="Go on without the items that have problems.")
+    ] = False,
+) -> None:
+    """Turn labelled photos into a dataset for Ultralytics and MMDetection.
+
+    Reads Pascal VOC, YOLO, COCO, LabelMe and Supervisely labels, and keeps copies of a photo in one split.
+    """
+    from insulator_plugins.data.prepare import prepare as prepare_dataset
+    from insulator_plugins.data.summary import print_summary
+
+    if keep_split and split is not None:
+        raise InsulatorError("--split makes a new split and --keep-split keeps the old one. Give only one.")
+    prepared = prepare_dataset(
+        source,
+        out,
+        shares=None if split is None else _parse_shares(split),
+        keep_split=keep_split,
+        renames=_parse_renames(rename or []),
+        skip_invalid=skip_invalid,
+    )
+    print_summary(prepared)
+    folder = out.absolute()
+    typer.echo(
+        "\nTrain with Ultralytics:\n"
+        f"  yolo train model=insulator_lite.pt data={shlex.quote(str(folder / DATA_YAML))} batch=8 nbs=8\n"
+        "or with MMDetection:\n"
+        "  insulator configs mmdet_configs\n"
+        f"  INSULATOR_DATA={shlex.quote(str(folder))} mim train mmdet mmdet_configs/mnv1_yolov4_scse.py"
+    )
+
+
+def _parse_shares(text: str) -> dict[str, float]:
+    try:
+        shares = [float(part) for part in text.split(":")]
+    except ValueError:
+        shares = []
+    if len(shares) not in (2, 3) or not all(0 <= share < math.inf for share in shares) or 0 in shares[:2]:
+        raise InsulatorError(f"--split {text!r}: give shares like 8:1:1 or 9:1. Only test may be 0.")
+    return dict(zip(SPLITS, shares, strict=False))
+
+
+def _parse_renames(pairs: list[str]) -> dict[str, str]:
+    renames: dict[str, str] = {}
+    for pair in pairs:
+        try:
+            old, new = map(class_name, pair.rsplit("=", 1))
+        except ValueError as error:
+            raise InsulatorError(f"--rename {pair!r}: give two class names as OLD=NEW.") from error
+        if renames.setdefault(fold(old), new) != new:
+            raise InsulatorError(f"--rename gives the class {old!r} two new names.")
+    return renames

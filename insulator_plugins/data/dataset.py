@@ -1,0 +1,71 @@
+"""What the steps of `prepare` hand to one another."""
+
+import unicodedata
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+SPLITS = ("train", "val", "test")
+DATA_YAML = "data.yaml"
+
+
+class Box(NamedTuple):
+    """A class name and the box's edges, in pixels of the upright photo."""
+
+    name: str
+    x1: float
+    y1: float
+    x2: float
+    y2: float
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A photo and its boxes. Width and height are those of the upright photo."""
+
+    path: Path
+    width: int
+    height: int
+    orientation: int = 1  # The EXIF tag; 1 means stored upright.
+    boxes: tuple[Box, ...] = ()
+    fingerprint: bytes = field(default=b"", repr=False)  # See copies.py.
+    source_splits: tuple[str, ...] = ()  # More than one if the source lists the photo twice.
+
+
+Splits = dict[str, list[Sample]]
+
+
+class Finding(NamedTuple):
+    file: str
+    cause: str
+
+
+class Findings:
+    """Problems stop a run unless it may skip them. Notes tell what was repaired, assumed or not read."""
+
+    def __init__(self, source: Path) -> None:
+        self.source = source
+        self._problems: set[Finding] = set()
+        self._notes: set[Finding] = set()
+
+    @property
+    def problems(self) -> list[Finding]:
+        return sorted(self._problems)
+
+    @property
+    def notes(self) -> list[Finding]:
+        return sorted(self._notes)
+
+    def name(self, path: Path) -> str:
+        return path.relative_to(self.source).as_posix()
+
+    def problem(self, path: Path, cause: str) -> None:
+        self._problems.add(Finding(self.name(path), cause))
+
+    def note(self, path: Path, cause: str) -> None:
+        self._notes.add(Finding(self.name(path), cause))
+
+
+def fold(name: str) -> str:
+    """One form for all the spellings that people and file systems take for the same name."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

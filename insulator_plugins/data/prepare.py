@@ -1,0 +1,90 @@
+"""`insulator prepare`: read, group, split, write."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from insulator_plugins.data.classes import check_renames, settle_classes
+from insulator_plugins.data.contact_sheet import CONTACT_SHEET, draw_contact_sheet
+from insulator_plugins.data.copies import group_copies
+from insulator_plugins.data.dataset import Findings, Sample, Splits
+from insulator_plugins.data.reading import read_source
+from insulator_plugins.data.splitting import Shares, split_groups
+from insulator_plugins.data.terminal import printable
+from insulator_plugins.data.writing import check_destination, name_files, staged, write_data_yaml, write_split
+from insulator_plugins.errors import InsulatorError
+
+REPORT = "report.json"
+
+
+@dataclass(frozen=True)
+class Prepared:
+    folder: Path
+    names: list[str]
+    splits: Splits
+    copies: list[list[Sample]]  # The groups of more than one photo.
+    split_account: str
+    findings: Findings
+
+
+def prepare(
+    source: Path,
+    out: Path,
+    *,
+    shares: Shares | None = None,
+    keep_split: bool = False,
+    renames: Mapping[str, str] | None = None,
+    skip_invalid: bool = False,
+    class_order: Sequence[str] = (),
+) -> Prepared:
+    """Turns the labelled photos under `source` into a dataset in `out`, for Ultralytics and MMDetection."""
+    if out.resolve().is_relative_to(source.resolve()):
+        raise InsulatorError(
+            f"{out} lies inside {source}, which is never changed. Choose a folder outside it."
+        )
+    check_destination(out)
+
+    findings = Findings(source.resolve())
+    samples, declared = read_source(findings)
+    if findings.problems and not (skip_invalid and samples):
+        raise InsulatorError(_list_problems(findings, can_skip=bool(samples)))
+    check_renames(renames or {}, samples, declared)
+    samples, names = settle_classes(samples, [*class_order, *declared], renames or {}, findings)
+    if not names:
+        raise InsulatorError(f"The labels in {source} hold no usable box.")
+
+    groups = group_copies(samples)
+    splits, account = split_groups(groups, shares, keep_split, findings)
+    prepared = Prepared(out, names, splits, [group for group in groups if len(group) > 1], account, findings)
+    _write(prepared)
+    return prepared
+
+
+def _list_problems(findings: Findings, can_skip: bool) -> str:
+    lines = [printable(f"  {file}: {cause}") for file, cause in findings.problems]
+    advice = "Correct them, or add --skip-invalid to go on without those items." if can_skip else ""
+    return "\n".join([f"Problems in {findings.source}:", *lines, f"{len(lines):,} in all. {advice}".strip()])
+
+
+def _write(prepared: Prepared) -> None:
+    findings = prepared.findings
+    origins = {}
+    with staged(prepared.folder.resolve()) as folder:
+        for split, samples in prepared.splits.items():
+            files = name_files(samples)
+            write_split(folder, split, files, prepared.names)
+            for file_name, sample in files.items():
+                origins[f"images/{split}/{file_name}"] = findings.name(sample.path)
+                if file_name != sample.path.name:
+                    findings.note(sample.path, "shares its name with another photo, so it gets a number")
+        draw_contact_sheet(prepared.splits, prepared.names).save(folder / CONTACT_SHEET, quality=85)
+        report = {
+            "split": prepared.split_account,
+            "skipped": [problem._asdict() for problem in findings.problems],
+            "notes": [note._asdict() for note in findings.notes],
+            "copies": [[findings.name(sample.path) for sample in group] for group in prepared.copies],
+            "photos": origins,
+        }
+        (folder / REPORT).write_text(json.dumps(report, indent=1), encoding="ascii")
+        write_data_yaml(folder, prepared.splits, prepared.names)

@@ -1,0 +1,114 @@
+"""Writing splits as a dataset that both hosts read. docs/datasets.md describes the layout."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import yaml
+
+from insulator_plugins.data.dataset import DATA_YAML, Sample, Splits, fold
+from insulator_plugins.data.photos import open_photo
+from insulator_plugins.data.terminal import progress
+from insulator_plugins.errors import InsulatorError
+
+_JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
+
+
+def check_destination(out: Path) -> None:
+    if out.exists() and not (out.is_dir() and next(out.iterdir(), None) is None):
+        raise InsulatorError(f"{out} exists and is not an empty folder. Choose another, or remove it.")
+
+
+@contextmanager
+def staged(out: Path) -> Iterator[Path]:
+    """A folder to fill, whose contents move to `out` only if the block succeeds, `data.yaml` last."""
+    out.parent.mkdir(parents=True, exist_ok=True)
+    # An existing `out` may be a mount point, which files cannot be renamed into from outside.
+    with TemporaryDirectory(prefix="unfinished-", dir=out if out.exists() else out.parent) as staging:
+        yield Path(staging)
+        out.mkdir(exist_ok=True)
+        for path in sorted(Path(staging).iterdir(), key=lambda path: path.name == DATA_YAML):
+            path.rename(out / path.name)
+
+
+def name_files(samples: list[Sample]) -> dict[str, Sample]:
+    """Each sample under its photo's name, numbered where two would share a label file."""
+    wanted = {fold(sample.path.stem) for sample in samples}
+    given: set[str] = set()
+    named = {}
+    for sample in samples:
+        stem = sample.path.stem
+        if fold(stem) in given:
+            numbered = (f"{sample.path.stem}_{number}" for number in count(2))
+            stem = next(name for name in numbered if fold(name) not in wanted and fold(name) not in given)
+        given.add(fold(stem))
+        named[stem + sample.path.suffix] = sample
+    return named
+
+
+def write_split(folder: Path, split: str, files: dict[str, Sample], names: list[str]) -> None:
+    images, labels, annotations = folder / "images" / split, folder / "labels" / split, folder / "annotations"
+    for subfolder in (images, labels, annotations):
+        subfolder.mkdir(parents=True, exist_ok=True)
+    for file_name, sample in progress(files.items(), f"Writing {split}"):
+        _write_photo(sample, images / file_name)
+        (labels / file_name).with_suffix(".txt").write_text(_yolo_rows(sample, names), encoding="ascii")
+    # ASCII with escapes, because pycocotools opens the file in the locale's encoding.
+    (annotations / f"{split}.json").write_text(json.dumps(_coco(files, names)), encoding="ascii")
+
+
+def write_data_yaml(folder: Path, splits: Splits, names: list[str]) -> None:
+    # Without a `path` key, Ultralytics looks beside this file, so the dataset can be moved.
+    data = {**{split: f"images/{split}" for split in splits}, "names": names}
+    text = yaml.safe_dump(data, sort_keys=False, allow_unicode=True)
+    (folder / DATA_YAML).write_text(text, encoding="utf-8")
+
+
+def _write_photo(sample: Sample, target: Path) -> None:
+    """A real copy, never a link: Ultralytics rewrites photos that it thinks are damaged."""
+    if sample.orientation != 1:
+        # Turned for good, since OpenCV follows the EXIF tag in some formats and versions only.
+        is_tiff = target.suffix.lower() in (".tif", ".tiff")  # The one format that refuses a quality.
+        open_photo(sample.path).save(target, **({} if is_tiff else {"quality": 95}))
+        return
+    data = sample.path.read_bytes()
+    if data.startswith(_JPEG_START) and not data.endswith(_JPEG_END):
+        data += _JPEG_END  # Cameras append data, for which Ultralytics would warn and re-encode the photo.
+    target.write_bytes(data)
+
+
+def _yolo_rows(sample: Sample, names: list[str]) -> str:
+    width, height = sample.width, sample.height
+    return "".join(
+        f"{names.index(name)} {(x1 + x2) / 2 / width:.6f} {(y1 + y2) / 2 / height:.6f} "
+        f"{(x2 - x1) / width:.6f} {(y2 - y1) / height:.6f}\n"
+        for name, x1, y1, x2, y2 in sample.boxes
+    )
+
+
+def _coco(files: dict[str, Sample], names: list[str]) -> dict[str, Any]:
+    images = []
+    annotations: list[dict[str, Any]] = []
+    for image_id, (file_name, sample) in enumerate(files.items(), 1):
+        images.append(
+            {"id": image_id, "file_name": file_name, "width": sample.width, "height": sample.height}
+        )
+        for name, x1, y1, x2, y2 in sample.boxes:
+            width, height = round(x2 - x1, 2), round(y2 - y1, 2)
+            annotations.append(
+                {
+                    "id": len(annotations) + 1,
+                    "image_id": image_id,
+                    "category_id": names.index(name) + 1,
+                    "bbox": [x1, y1, width, height],
+                    "area": round(width * height, 2),
+                    "iscrowd": 0,
+                }
+            )
+    categories = [{"id": number, "name": name} for number, name in enumerate(names, 1)]
+    # Some pycocotools versions need "info" to load results.
+    return {"info": {}, "images": images, "annotations": annotations, "categories": categories}
