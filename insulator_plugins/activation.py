@@ -9,6 +9,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType
 
@@ -16,17 +17,22 @@ if TYPE_CHECKING:
 # because the host loads lazily: `cfg=` is resolved before any model code is imported.
 ADAPTERS = {
     "ultralytics.utils.checks": "files",
+    "ultralytics.cfg": "arguments",
     "ultralytics.nn.tasks": "models",
+    "ultralytics.engine.trainer": "training",
+    "ultralytics.models.yolo.detect.val": "validation",
+    "ultralytics.models.yolo.detect.predict": "prediction",
 }
 
 
 def register() -> None:
     """Activate the plugin now: for `python -S`, `pip install --target` and `PYTHONPATH` installs."""
-    if _WATCHER not in sys.meta_path:
-        sys.meta_path.insert(0, _WATCHER)
-    for name in ADAPTERS:
-        if name in sys.modules:
-            _attach(sys.modules[name])
+    if is_active():
+        return
+    already_imported = [sys.modules[name] for name in ADAPTERS if name in sys.modules]
+    sys.meta_path.insert(0, _ImportWatcher)
+    for host_module in already_imported:
+        _attach(host_module)
 
 
 def install() -> None:
@@ -36,23 +42,37 @@ def install() -> None:
 
 
 def is_active() -> bool:
-    return _WATCHER in sys.meta_path
+    return _ImportWatcher in sys.meta_path
 
 
 def _attach(host_module: "ModuleType") -> None:
     from importlib import import_module
 
-    if host_module.__name__ not in _attached:
-        _attached.add(host_module.__name__)
-        import_module(f"insulator_plugins.ultralytics.{ADAPTERS[host_module.__name__]}").attach(host_module)
+    from insulator_plugins.ultralytics.host import is_supported
+
+    name = ADAPTERS[host_module.__name__]
+    # On an old host only the two adapters that explain the problem are attached.
+    if is_supported() or name in ("files", "models"):
+        import_module(f"insulator_plugins.ultralytics.{name}").attach(host_module)
 
 
 class _ImportWatcher:
-    """Lets the usual finders locate a host module, and attaches its adapter once it has run."""
+    """Lets the usual finders locate a host module, and attaches its adapter once the module has run."""
 
-    def find_spec(self, name: str, path: object = None, target: object = None) -> "ModuleSpec | None":
-        return None
+    @classmethod
+    def find_spec(
+        cls, name: str, path: "Sequence[str] | None" = None, target: "ModuleType | None" = None
+    ) -> "ModuleSpec | None":
+        if name not in ADAPTERS:
+            return None
+        later_finders = sys.meta_path[sys.meta_path.index(cls) + 1 :]
+        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in later_finders)), None)
+        if spec and spec.loader:
+            execute = spec.loader.exec_module
 
+            def execute_and_attach(module: "ModuleType") -> None:
+                execute(module)
+                _attach(module)
 
-_WATCHER = _ImportWatcher()
-_attached: set[str] = set()
+            spec.loader.exec_module = execute_and_attach  # type: ignore[method-assign]
+        return spec

@@ -1,0 +1,65 @@
+"""YOLOv5's backbone and neck, as in release 3.1, which the YOLOv5 paper's text and sizes point to."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from insulator_plugins.errors import InsulatorError
+from insulator_plugins.nn.attention import ECA
+from insulator_plugins.nn.blocks import BCSP, CBH, SPP
+from insulator_plugins.nn.pyramid import Backbone, Level, Pyramid, channels_of, upsample
+
+
+class YOLOv5Backbone(Backbone):
+    """Focus, then BottleneckCSP stages, with SPP in the last.
+
+    Args:
+        width: the stem's channels, which double at each stage: 32, 48, 64 and 80 for s, m, l and x.
+        depth: multiplies the number of bottlenecks: 1, 2, 3 and 4 for s, m, l and x.
+        num_levels: 3 ends at stride 32, and 4 at stride 64.
+        eca: end each stage that feeds the neck with ECA.
+    """
+
+    def __init__(self, *, width: int = 32, depth: int = 1, num_levels: int = 3, eca: bool = False) -> None:
+        super().__init__()
+        if num_levels not in (3, 4):
+            raise InsulatorError(f"num_levels is {num_levels}; it must be 3 or 4")
+        self.stages = nn.Sequential(nn.Sequential(nn.PixelUnshuffle(2), CBH(12, width, 3)))
+        self.taps = tuple(range(2, 2 + num_levels))
+        self.levels = [Level(width * 2**tap, 2 * 2**tap) for tap in self.taps]
+        for index, bottlenecks in enumerate((1, 3, 3, 1, 1)[: num_levels + 1], start=1):
+            channels, is_last = width * 2**index, index == self.taps[-1]
+            stage = nn.Sequential(CBH(channels // 2, channels, 3, 2))
+            if is_last:
+                stage.extend([CBH(channels, channels // 2), SPP(), CBH(2 * channels, channels)])
+            stage.append(BCSP(channels, channels, bottlenecks * depth, residual=not is_last))
+            if eca and index in self.taps:
+                stage.append(ECA(channels))
+            self.stages.append(stage)
+
+
+class YOLOv5Neck(Pyramid):
+    """PAN at the backbone's own widths. `depth` is the number of bottlenecks in each block."""
+
+    def __init__(self, inputs: Sequence[Level], *, depth: int = 1) -> None:
+        super().__init__()
+        channels = channels_of(inputs)
+        fine, coarse = channels[:-1], channels[1:]
+        # Entry i of each list works between level i and level i + 1.
+        self.reducers = nn.ModuleList(map(CBH, coarse, fine))
+        self.top_down = nn.ModuleList(BCSP(2 * c, c, depth, residual=False) for c in fine)
+        self.downsamplers = nn.ModuleList(CBH(c, c, 3, 2) for c in fine)
+        self.bottom_up = nn.ModuleList(
+            BCSP(2 * f, c, depth, residual=False) for f, c in zip(fine, coarse, strict=True)
+        )
+        self.levels = list(inputs)
+
+    def forward(self, features: Sequence[Tensor]) -> list[Tensor]:
+        x = list(features)
+        for i in reversed(range(len(x) - 1)):
+            x[i + 1] = self.reducers[i](x[i + 1])
+            x[i] = self.top_down[i](torch.cat([upsample(x[i + 1]), x[i]], dim=1))
+        for i in range(len(x) - 1):
+            x[i + 1] = self.bottom_up[i](torch.cat([self.downsamplers[i](x[i]), x[i + 1]], dim=1))
+        return x

@@ -1,0 +1,68 @@
+"""Our heads as an Ultralytics detection layer, and their losses as its criterion."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from ultralytics.nn.modules.head import Detect
+
+from insulator_plugins.detection.boxes import Targets, centres, from_centres, sizes
+from insulator_plugins.nn import Head
+from insulator_plugins.ultralytics.host import require_supported
+
+require_supported()  # unpickling a checkpoint imports this module
+
+
+class PluginDetect(Detect):
+    """The host finds strides, exports and tracks only through a `Detect`. None of its layers is wanted."""
+
+    end2end = False
+
+    def __init__(self, head: Head) -> None:
+        nn.Module.__init__(self)
+        self.head = head
+        self.nc, self.nl = head.num_classes, len(head.strides)
+        self.stride = torch.tensor(head.strides, dtype=torch.float32)
+        self.cv2, self.cv3 = nn.ModuleList(), None  # the host's `fuse` and `load` look into these
+
+    def bias_init(self) -> None:
+        """The head has set its own biases."""
+
+    def forward(self, features: Sequence[Tensor] | Tensor) -> Any:
+        maps = self.head([features] if isinstance(features, Tensor) else features)
+        if self.training:
+            return {"feats": maps}
+        output = self.decode(maps)
+        return output.to(maps[0].dtype) if self.export else (output, {"feats": maps})
+
+    def decode(self, maps: Sequence[Tensor]) -> Tensor:
+        """Shaped (batch, 4 + classes, slot). Boxes are centre and size, unless the exporter wants corners."""
+        boxes, scores = self.head.decode(maps)
+        columns = [boxes] if self.xyxy else [centres(boxes), sizes(boxes)]
+        return torch.cat([*columns, scores], dim=2).transpose(1, 2)
+
+
+class Criterion:
+    def __init__(self, head: Head) -> None:
+        self.head = head
+
+    def __call__(self, predictions: Any, batch: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
+        maps = (predictions if isinstance(predictions, dict) else predictions[1])["feats"]
+        device = maps[0].device
+        batch_size, _, height, width = batch["img"].shape
+        boxes = batch["bboxes"].to(device).float() * torch.tensor([width, height] * 2, device=device)
+        targets = Targets(
+            batch["batch_idx"].to(device).long().flatten(),
+            batch["cls"].to(device).long().flatten(),
+            from_centres(boxes[:, :2], boxes[:, 2:]),
+        )
+        terms = self.head.loss(maps, targets)
+        # The trainer multiplies by the number of ranks, as if every loss grew with the batch.
+        ranks = torch.distributed.get_world_size() if _is_distributed() else 1
+        loss = torch.stack(list(terms.values())) * self.head.loss_scale(batch_size * ranks) / ranks
+        return loss, {f"{name}_loss": term.detach() for name, term in terms.items()}
+
+
+def _is_distributed() -> bool:
+    return torch.distributed.is_available() and torch.distributed.is_initialized()

@@ -1,0 +1,117 @@
+"""Building, loading and fusing models. A model without plugin rows takes the stock path untouched."""
+
+import sys
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import Any
+
+import torch
+from torch.utils._pytree import tree_map_only
+
+from insulator_plugins.ultralytics.host import is_supported, our_layers, require_supported, wraps
+
+# Spelled out, so that a stock model is told from ours without importing the networks.
+ROW_NAMES = (
+    *("scSE", "ECA", "CBR", "CBH", "DBRCBR", "BCSP", "YOLOv4SPP"),
+    *("MobileNetV1", "TimmBackbone", "Darknet53", "CSPDarknet53", "YOLOv5Backbone"),
+    *("YOLOv3FPN", "YOLOv4Neck", "YOLOv5Neck", "BiFPN"),
+    *("YOLOv4Detect", "YOLOv5Detect"),
+)
+
+
+def is_stock_name(name: str) -> bool:
+    """A name that the host knows is the host's, so a user's own `ECA` there keeps its meaning."""
+    return name.startswith(("nn.", "torchvision.ops.")) or hasattr(sys.modules["ultralytics.nn.tasks"], name)
+
+
+def attach(tasks: Any) -> None:
+    @wraps(tasks, "parse_model")
+    def _(stock: Callable[..., Any], d: dict[str, Any], ch: int, verbose: bool = True) -> Any:
+        if not _has_plugin_rows(d):
+            return stock(d, ch, verbose)
+        require_supported()
+        from insulator_plugins.ultralytics.parser import parse
+
+        return parse(stock, d, ch, verbose)
+
+    if is_supported():
+        _attach_loading(tasks)
+        _attach_loss(tasks)
+        _attach_fusing(tasks)
+
+
+def _has_plugin_rows(model: dict[str, Any]) -> bool:
+    """Letter case is ignored, so that `scse` gets our error and not the host's bare KeyError."""
+    ours = {name.lower() for name in ROW_NAMES}
+    words = [word for row in model["backbone"] + model["head"] for word in row if isinstance(word, str)]
+    return any(word.lower() in ours and not is_stock_name(word) for word in words)
+
+
+def _attach_loading(tasks: Any) -> None:
+    @wraps(tasks, "initialize_weights")
+    def _keep_trunk_eps(stock: Callable[..., Any], model: Any) -> None:
+        # The host resets every BatchNorm. ImageNet weights hold only with the eps that they were trained with.
+        norms = [m for layer in our_layers(model) for m in layer.modules() if isinstance(m, torch.nn.BatchNorm2d)]
+        settings = [(norm.eps, norm.momentum) for norm in norms]
+        stock(model)
+        for norm, setting in zip(norms, settings, strict=True):
+            norm.eps, norm.momentum = setting
+
+    @wraps(tasks.BaseModel, "load")
+    def _transfer(stock: Callable[..., Any], model: Any, weights: Any, *args: Any, **kwargs: Any) -> Any:
+        source = (weights.get("ema") or weights["model"]) if isinstance(weights, dict) else weights
+        if not our_layers(model) and not our_layers(source):
+            return stock(model, weights, *args, **kwargs)
+        from insulator_plugins.ultralytics.transfer import aligned, keeping_given_anchors
+
+        with keeping_given_anchors(model):
+            return stock(model, aligned(source, model), *args, **kwargs)
+
+    @wraps(tasks, "torch_safe_load")
+    def _read(stock: Callable[..., Any], weight: Any, *args: Any, **kwargs: Any) -> Any:
+        from insulator_plugins.ultralytics import checkpoints
+
+        if checkpoints.is_starter(weight):
+            return checkpoints.starter_checkpoint(), str(weight)
+        if tasks.SAFE_LOAD or kwargs.get("safe_only"):
+            checkpoints.allow_our_classes()
+        return stock(weight, *args, **kwargs)
+
+
+def _attach_loss(tasks: Any) -> None:
+    @wraps(tasks.DetectionModel, "init_criterion")
+    def _criterion(stock: Callable[..., Any], model: Any) -> Any:
+        if (head := plugin_head(model)) is None:
+            return stock(model)
+        from insulator_plugins.ultralytics.head import Criterion
+
+        return Criterion(head)
+
+    @wraps(tasks.BaseModel, "loss")
+    def _faster_on_cpu(stock: Callable[..., Any], model: Any, batch: dict[str, Any], preds: Any = None) -> Any:
+        bfloat16 = getattr(model, "yaml", {}).get("training", {}).get("cpu_bf16", False)
+        if preds is None and batch["img"].is_cpu and (bfloat16 or our_layers(model)):
+            from insulator_plugins.nn.cpu_bfloat16 import cpu_bfloat16
+
+            # Convolutions follow their input's layout, so the weights and the optimizer need no change.
+            with cpu_bfloat16() if bfloat16 else nullcontext():
+                preds = model.forward(batch["img"].contiguous(memory_format=torch.channels_last))
+            preds = tree_map_only(torch.Tensor, torch.Tensor.float, preds)
+        return stock(model, batch, preds)
+
+
+def _attach_fusing(tasks: Any) -> None:
+    @wraps(tasks.BaseModel, "fuse")
+    def _fold(stock: Callable[..., Any], model: Any, *args: Any, **kwargs: Any) -> Any:
+        for layer in our_layers(model):
+            from insulator_plugins.nn.folding import fold_batch_norms
+
+            fold_batch_norms(layer)
+            layer.to(memory_format=torch.channels_last)
+        return stock(model, *args, **kwargs)
+
+
+def plugin_head(model: Any) -> Any:
+    """The model's `insulator_plugins.nn.Head`, or None if it has a stock one."""
+    layers = our_layers(model)
+    return getattr(layers[-1], "head", None) if layers else None

@@ -1,0 +1,51 @@
+"""Soft-NMS in front of the host's own post-processing, which then only filters the result."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import torch
+import yaml
+from torch import Tensor
+
+from insulator_plugins.detection.boxes import from_centres
+from insulator_plugins.detection.postprocess import candidates, suppress
+from insulator_plugins.detection.soft_nms import SoftNMS, parse_soft_nms
+from insulator_plugins.errors import InsulatorError
+
+
+def chosen_soft_nms(args: Any, model: Any) -> SoftNMS | None:
+    """The `soft_nms` argument if given, or else what the model's YAML or its export's metadata says."""
+    asked = getattr(args, "soft_nms", None)
+    has_nms = args.task == "detect" and not getattr(model, "end2end", False)
+    if asked and not has_nms:
+        raise InsulatorError("soft_nms is for box detectors that run NMS after the network, and this is not one")
+    setting = asked
+    if asked is None and has_nms:
+        description = getattr(model, "yaml", None) or getattr(getattr(model, "model", None), "yaml", None)
+        setting = (description or getattr(model, "metadata", None) or {}).get("soft_nms")
+    soft_nms = parse_soft_nms(yaml.safe_load(setting) if isinstance(setting, str) else setting)  # ONNX: all text
+    # `iou` keeps its meaning: what hard NMS would remove as a duplicate goes here too.
+    return soft_nms and replace(soft_nms, duplicate_iou=args.iou)
+
+
+def detections(
+    output: Tensor | Sequence[Tensor],
+    soft_nms: SoftNMS,
+    args: Any,
+    *,
+    multi_label: bool,
+    agnostic: bool,
+    classes: int | Sequence[int] | None = None,
+) -> tuple[Tensor, list[Tensor]]:
+    """(batch, max_det, 6) rows of corners, score and class, padded with zeros; and each row's slot."""
+    dense = (output if isinstance(output, Tensor) else output[0]).transpose(1, 2).float()
+    padded = dense.new_zeros(len(dense), args.max_det, 6)
+    slots = []
+    for rows, image in zip(padded, dense, strict=True):
+        found = candidates(image[:, :4], image[:, 4:], args.conf, multi_label=multi_label, classes=classes)
+        found = found._replace(boxes=from_centres(found.boxes[:, :2], found.boxes[:, 2:]))
+        kept = suppress(found, soft_nms, args.conf, args.max_det, agnostic=agnostic)
+        rows[: len(kept.slots)] = torch.column_stack([kept.boxes, kept.scores, kept.labels])
+        slots.append(kept.slots)
+    return padded, slots
