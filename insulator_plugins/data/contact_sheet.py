@@ -1,9 +1,10 @@
 """One picture of some photos with their boxes, to check by eye that the labels were read right."""
 
 import colorsys
+import math
 from itertools import chain, zip_longest
 
-from PIL import Image, ImageDraw, ImageOps
+from PIL import Image, ImageDraw
 
 from insulator_plugins.data.dataset import Sample, Splits
 from insulator_plugins.data.photos import open_photo
@@ -15,7 +16,7 @@ _WIDTH, _HEIGHT, _CAPTION = 400, 300, 18
 
 def draw_contact_sheet(splits: Splits, names: list[str]) -> Image.Image:
     chosen = _choose(splits)
-    rows = -(-len(chosen) // _COLUMNS)
+    rows = math.ceil(len(chosen) / _COLUMNS)
     sheet = Image.new("RGB", (_COLUMNS * _WIDTH, rows * (_HEIGHT + _CAPTION)))
     for position, (split, sample) in enumerate(chosen):
         row, column = divmod(position, _COLUMNS)
@@ -37,8 +38,9 @@ def _choose(splits: Splits) -> list[tuple[str, Sample]]:
 
 
 def _draw_sample(sample: Sample, names: list[str]) -> Image.Image:
-    picture = ImageOps.contain(open_photo(sample.path, at_least=_WIDTH), (_WIDTH, _HEIGHT))
-    scale = picture.width / sample.width
+    scale = min(_WIDTH / sample.width, _HEIGHT / sample.height)
+    size = math.ceil(sample.width * scale), math.ceil(sample.height * scale)
+    picture = open_photo(sample.path, at_least=_WIDTH).resize(size)
     draw = ImageDraw.Draw(picture)
     for name, *edges in sample.boxes:
         x1, y1, x2, y2 = (edge * scale for edge in edges)

@@ -11,9 +11,10 @@ from insulator_plugins.data.dataset import Sample
 FINGERPRINT_SIDE = 32
 FINGERPRINT_SOURCE_SIDE = 4 * FINGERPRINT_SIDE  # A coarser decoding would shift the fingerprint.
 
-# In grey levels. The second limit keeps apart photos that share all but a small object.
-MAX_RMS_DIFFERENCE = 2.5
-MAX_CELL_DIFFERENCE = 16
+# In grey levels, between what crude resizing does to a photo and what tells CPLID's closest photos apart.
+# The second limit separates photos that share all but a small object.
+MAX_RMS_DIFFERENCE = 5
+MAX_CELL_DIFFERENCE = 30
 
 _FREQUENCIES = 4
 

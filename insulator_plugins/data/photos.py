@@ -89,8 +89,10 @@ def decode_upright(photo: Image.Image, *, at_least: int | None = None) -> Image.
 
     With `at_least`, a JPEG is decoded faster, at a fraction of its size that keeps both sides that long.
     """
-    if at_least:
-        photo.draft("RGB", (at_least, at_least))
+    if at_least and (draft := photo.draft("RGB", (at_least, at_least))):
+        # The decoder rounds the size up. Left in, that padding would shift a photo against its flipped copy.
+        _, extent = draft
+        photo = photo.resize(photo.size, Image.Resampling.BILINEAR, extent)
     upright = ImageOps.exif_transpose(photo)
     if upright.mode.startswith("I"):  # Pillow would clip 16-bit grey to white; OpenCV scales it.
         upright = upright.convert("I").point(lambda value: value * (1 / 256))

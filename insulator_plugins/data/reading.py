@@ -69,6 +69,8 @@ def _account_for_unlabelled(
         if any(labels.in_fractions and labels.boxes for labels in found)
     }
     other_names = {fold(path.stem) for path in inventory.other_files}
+    matched = {labels.file for found in labels_of.values() for labels in found}
+    unread = [labels.file for labels in inventory.labels if labels.unreadable and labels.file not in matched]
     for photo in inventory.photos:
         if photo in labels_of:
             continue
@@ -76,6 +78,10 @@ def _account_for_unlabelled(
         if inventory.data_yamls and photo.parent in yolo_folders and not has_namesake:
             labels_of[photo] = []
             findings.note(photo, "has no label file, which in a YOLO dataset means no objects")
+        elif unread:
+            findings.problem(
+                photo, f"has no labels, unless they are in the faulty {findings.name(unread[0])}"
+            )
         else:
             findings.problem(photo, f"has no labels; if it shows no object, add an empty {photo.stem}.txt")
 
@@ -84,7 +90,7 @@ def _measure(path: Path) -> Sample:
     """Decodes the whole photo, so that a damaged one is found now and not in training."""
     with open_stored(path) as stored:
         width, height = stored.size
-        orientation = stored.getexif().get(_EXIF_ORIENTATION)
+        orientation = stored.getexif().get(_EXIF_ORIENTATION, 1)
         orientation = int(orientation) if orientation in range(1, 9) else 1
         preview = decode_upright(stored, at_least=FINGERPRINT_SOURCE_SIDE)
         if stored.format == "TIFF":  # Some Pillow versions give a TIFF's size already turned.

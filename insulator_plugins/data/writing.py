@@ -72,8 +72,8 @@ def _write_photo(sample: Sample, target: Path) -> None:
     """A real copy, never a link: Ultralytics rewrites photos that it thinks are damaged."""
     if sample.orientation != 1:
         # Turned for good, since OpenCV follows the EXIF tag in some formats and versions only.
-        is_tiff = target.suffix.lower() in (".tif", ".tiff")  # The one format that refuses a quality.
-        open_photo(sample.path).save(target, **({} if is_tiff else {"quality": 95}))
+        options: dict[str, Any] = {} if target.suffix.lower() in (".tif", ".tiff") else {"quality": 95}
+        open_photo(sample.path).save(target, **options)
         return
     data = sample.path.read_bytes()
     if data.startswith(_JPEG_START) and not data.endswith(_JPEG_END):

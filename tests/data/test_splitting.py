@@ -50,6 +50,13 @@ def test_copies_are_grouped_and_near_misses_are_not(tmp_path):
     assert [len(group) for group in group_copies(list(samples.values()))] == [len(copies) + 1, 1, 1]
 
 
+def test_flipped_copies_are_found_at_sizes_that_a_jpeg_decoder_pads(tmp_path):
+    photo = picture(1, (1025, 1025)).convert("L").point(lambda value: 255 * (value // 16 % 2))
+    files = {"a.jpg": photo, "b.jpg": photo.transpose(Image.Transpose.ROTATE_180), "a.txt": "", "b.txt": ""}
+    samples, _ = read(tmp_path, files)
+    assert len(group_copies(list(samples.values()))) == 1
+
+
 @pytest.mark.parametrize(
     ("count", "shares", "expected"),
     [

@@ -1,24 +1,19 @@
 """COCO JSON: one file for many photos."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from insulator_plugins.data.dataset import Findings
-from insulator_plugins.data.formats.labels import Labels, class_name, number, stated_size
+from insulator_plugins.data.formats.labels import MALFORMED, Labels, class_name, explain, number, stated_size
+
+Entry = TypeVar("Entry")
 
 
 def read_coco(path: Path, document: dict[str, Any], findings: Findings) -> tuple[list[Labels], list[str]]:
     """The labels of each photo, and the class names in their order."""
-    names = {key: class_name(item["name"]) for key, item in _by_id(document, "categories").items()}
-    photos = {
-        key: Labels(
-            path,
-            item["file_name"].strip(),
-            stated_size(item.get("width"), item.get("height")),
-            one_of_many=True,
-        )
-        for key, item in _by_id(document, "images").items()
-    }
+    names = _by_id(document, "categories", lambda category: class_name(category["name"]))
+    photos = _by_id(document, "images", lambda image: _blank_labels(path, image))
     for position, annotation in enumerate(document["annotations"], 1):
         labels = photos.get(_id(annotation.get("image_id")))
         if labels is None:
@@ -37,13 +32,21 @@ def _id(value: Any) -> str:
     return str(value).removesuffix(".0")  # 7, 7.0 and "7" are one id.
 
 
-def _by_id(document: dict[str, Any], section: str) -> dict[str, Any]:
-    items = {}
-    for item in document[section]:
-        if _id(item["id"]) in items:
-            raise ValueError(f"two {section} have id {item['id']!r}")
-        items[_id(item["id"])] = item
-    return items
+def _by_id(document: dict[str, Any], section: str, read: Callable[[Any], Entry]) -> dict[str, Entry]:
+    entries = {}
+    for position, item in enumerate(document[section], 1):
+        try:
+            if _id(item["id"]) in entries:
+                raise ValueError(f"id {item['id']!r} is used twice")
+            entries[_id(item["id"])] = read(item)
+        except MALFORMED as error:
+            raise ValueError(f"{section}, entry {position}: {explain(error)}") from error
+    return entries
+
+
+def _blank_labels(path: Path, image: dict[str, Any]) -> Labels:
+    size = stated_size(image.get("width"), image.get("height"))
+    return Labels(path, image["file_name"].strip(), size, one_of_many=True)
 
 
 def _points(annotation: dict[str, Any]) -> list[tuple[Any, Any]]:

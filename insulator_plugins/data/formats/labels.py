@@ -91,7 +91,7 @@ def stated_size(width: Any, height: Any) -> tuple[float, float] | None:
 
 def class_name(value: Any) -> str:
     if not isinstance(value, str | int) or not str(value).strip():
-        raise ValueError("has no class name")
+        raise ValueError("a class name is missing")
     name = " ".join(unicodedata.normalize("NFC", str(value)).split())
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
         raise ValueError(f"the class name {name!r} holds a control character")

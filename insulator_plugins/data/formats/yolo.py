@@ -83,6 +83,8 @@ def read_data_yaml(path: Path) -> dict[str, Any] | None:
         names = [names[str(index)] for index in range(len(names))]
     if not isinstance(names, list):
         raise ValueError("`names` must be a list, or be numbered from 0 without gaps")
+    if data.get("nc") and number(data["nc"]) != len(names):
+        raise ValueError(f"`nc` is {data['nc']}, but `names` has {len(names)}")
     return {**data, "names": [class_name(name) for name in names]}
 
 
