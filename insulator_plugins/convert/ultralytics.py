@@ -1,0 +1,34 @@
+"""Ultralytics checkpoints: a pickled model, whose three layers are the backbone, the neck and the head."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from ultralytics.nn import tasks
+
+from insulator_plugins.activation import register
+from insulator_plugins.catalogue import ModelSpec
+from insulator_plugins.convert.trained_model import OUR_PREFIXES, TrainedModel, renamed
+
+PREFIXES = ("model.0.", "model.1.", "model.2.head.")
+
+register()
+
+
+def read(path: Path) -> TrainedModel:
+    model, _ = tasks.load_checkpoint(path)  # the moving average, if the run left one
+    return TrainedModel.checked(
+        ModelSpec.from_yaml(model.yaml),
+        renamed(model.state_dict(), PREFIXES, OUR_PREFIXES),
+        [model.names[number] for number in range(len(model.names))],
+        int(np.max(model.args["imgsz"])),
+    )
+
+
+def write(trained: TrainedModel, path: Path) -> None:
+    model = tasks.DetectionModel(trained.spec.to_yaml(), verbose=False)
+    model.load_state_dict(renamed(trained.weights, OUR_PREFIXES, PREFIXES))
+    model.names = dict(enumerate(trained.class_names))
+    arguments = {"task": "detect", "imgsz": trained.image_size}
+    # Not `YOLO.save`, which rounds to half precision. Epoch -1 marks a finished run.
+    torch.save({"model": model.eval(), "train_args": arguments, "epoch": -1}, path)

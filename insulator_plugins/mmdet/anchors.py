@@ -1,0 +1,48 @@
+"""Which anchors a training run starts with."""
+
+from typing import Any
+
+import torch
+from mmdet.registry import HOOKS
+from mmengine.hooks import Hook
+from mmengine.runner import Runner
+
+from insulator_plugins.detection.boxes import sizes
+from insulator_plugins.mmdet.runners import detector_of
+from insulator_plugins.nn import AnchorHead
+
+
+@HOOKS.register_module()
+class AnchorHook(Hook):
+    """Fits `anchors="auto"` to the labels, and keeps anchors that the config spells out through `load_from`.
+
+    Anchors are a buffer, so checkpoints hold them, and the moving average copies them at its first step.
+    """
+
+    def before_run(self, runner: Runner) -> None:
+        heads = [module for module in detector_of(runner).modules() if isinstance(module, AnchorHead)]
+        self.configured = {head: head.anchor_sizes.clone() for head in heads}
+
+    def before_train(self, runner: Runner) -> None:
+        if runner.iter > 0:  # resumed
+            return
+        for head, configured in self.configured.items():
+            if head.auto_anchors:
+                runner.logger.info(head.fit_anchors(_box_sizes(runner.train_dataloader.dataset)))
+            elif head.anchors_given and not torch.allclose(head.anchor_sizes, configured, rtol=0.001):
+                runner.logger.warning(
+                    f"The weights were trained with anchors {head.anchor_list()}; keeping the config's."
+                )
+                head.anchor_sizes.copy_(configured)
+
+
+def _box_sizes(dataset: Any) -> torch.Tensor:
+    """In pixels, once each photo's longer side is as long as the pipeline's output."""
+    image_size = max(dataset[0]["inputs"].shape[1:])
+    boxes = [
+        [x * image_size / max(photo["width"], photo["height"]) for x in instance["bbox"]]
+        for photo in map(dataset.get_data_info, range(len(dataset)))
+        for instance in photo["instances"]
+        if not instance["ignore_flag"]
+    ]
+    return sizes(torch.tensor(boxes).view(-1, 4))

@@ -1,0 +1,60 @@
+"""The detector of the shipped configs."""
+
+import math
+from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import Any
+
+import torch
+from mmdet.models import BaseDetector, SingleStageDetector
+from mmdet.registry import MODELS
+from torch import Tensor, nn
+
+from insulator_plugins.nn import HEADS, NECKS, Pyramid
+from insulator_plugins.nn.cpu_bfloat16 import cpu_bfloat16
+
+
+@MODELS.register_module()
+class InsulatorDetector(SingleStageDetector):
+    """A single-stage detector whose parts tell each other their channels and strides.
+
+    Args:
+        cpu_bf16: on a CPU, train in mixed precision. Faster where the processor has bfloat16 instructions.
+    """
+
+    def __init__(
+        self,
+        backbone: dict[str, Any],
+        neck: dict[str, Any],
+        bbox_head: dict[str, Any],
+        train_cfg: Any = None,
+        test_cfg: Any = None,
+        data_preprocessor: Any = None,
+        init_cfg: Any = None,
+        cpu_bf16: bool = False,
+    ) -> None:
+        BaseDetector.__init__(self, data_preprocessor, init_cfg)  # the parent builds each part in isolation
+        self.train_cfg, self.test_cfg, self.cpu_bf16 = train_cfg, test_cfg, cpu_bf16
+        self.backbone = MODELS.build(backbone)
+        self.neck = _build_after(self.backbone, neck)
+        self.bbox_head = _build_after(self.neck, {**bbox_head, "train_cfg": train_cfg, "test_cfg": test_cfg})
+        if isinstance(self.neck, Pyramid) and data_preprocessor:
+            padder = self.data_preprocessor
+            padder.pad_size_divisor = math.lcm(padder.pad_size_divisor, self.neck.levels[-1].stride)
+
+    def extract_feat(self, batch_inputs: Tensor) -> Sequence[Tensor]:
+        if batch_inputs.is_cpu:  # oneDNN's faster layout; convolutions follow their input's
+            batch_inputs = batch_inputs.contiguous(memory_format=torch.channels_last)
+        return super().extract_feat(batch_inputs)
+
+    def loss(self, batch_inputs: Tensor, batch_data_samples: Sequence[Any]) -> dict[str, Tensor]:
+        with cpu_bfloat16() if self.cpu_bf16 and batch_inputs.is_cpu else nullcontext():
+            return super().loss(batch_inputs, batch_data_samples)  # our heads compute losses in float32
+
+
+def _build_after(previous: nn.Module, part: dict[str, Any]) -> nn.Module:
+    """Next to a stock part, the config gives the channels as usual."""
+    if isinstance(previous, Pyramid) and part["type"] in (*NECKS, *HEADS):
+        channels, strides = zip(*previous.levels, strict=True)
+        part = {"in_channels": channels, "strides": strides, **part}
+    return MODELS.build(part)

@@ -1,0 +1,8 @@
+# MobileNetV3-YOLOv4 with a depthwise-separable neck and five scSE blocks.
+_base_ = "_base_/base.py"
+
+model = dict(
+    backbone=dict(type="TimmBackbone", name="mobilenetv3_large_100.ra_in1k", pretrained=False),
+    neck=dict(type="YOLOv4Neck", separable=True, scse_inputs=True, scse_upsampling=True, spp_depth=5),
+    bbox_head=dict(type="YOLOv4Head"),
+)
