@@ -2,6 +2,7 @@
 
 import os
 import platform
+import warnings
 from collections.abc import Callable, Iterator
 from importlib import import_module
 from importlib.metadata import version
@@ -69,7 +70,9 @@ def _examine_mmdet(missing: str) -> Iterator[Finding]:
 
 def _try(subject: str, check: Callable[[], str], remedy: str) -> Finding:
     try:
-        return Finding(OK, subject, check())
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # the hosts' deprecations, which a user cannot mend
+            return Finding(OK, subject, check())
     except Exception as error:  # a broken install can raise anything; mmdet asserts on mmcv's version
         return Finding(FAULT, subject, f"{type(error).__name__}: {' '.join(str(error).split())}", remedy)
 

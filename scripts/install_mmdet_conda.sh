@@ -8,7 +8,7 @@ set -euo pipefail
 prefix=$(realpath -m "${1:?usage: $0 PREFIX [PIP ARGUMENTS]}")
 project=$(dirname "$(dirname "$(realpath "$0")")")
 
-if [ ! -e "$prefix" ]; then
+if [ ! -d "$prefix/conda-meta" ]; then
     # mmdet 3.3.0 refuses mmcv 2.2, and `mim` needs the pkg_resources that later setuptools drops.
     micromamba create --yes --prefix "$prefix" --override-channels --channel conda-forge \
         python=3.10 mmdet=3.3.0 'mmcv=2.1.0=cpu*' torchvision openmim 'setuptools<81' pip

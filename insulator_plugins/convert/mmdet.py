@@ -35,7 +35,7 @@ test_dataloader = val_dataloader
 
 
 def read(path: Path) -> TrainedModel:
-    checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+    checkpoint = torch.load(path, map_location="cpu")
     if "cfg" not in checkpoint.get("meta", {}):
         raise InsulatorError("it holds no config, so it is not a checkpoint that MMDetection wrote")
     config = Config.fromstring(checkpoint["meta"]["cfg"], ".py").to_dict()
@@ -49,7 +49,8 @@ def read(path: Path) -> TrainedModel:
 
 def read_spec(model: dict[str, Any]) -> ModelSpec:
     parts = [model.get(key) or {} for key in ("backbone", "neck", "bbox_head")]
-    if any(part.get("type") not in kind for part, kind in zip(parts, (BACKBONES, NECKS, HEADS), strict=True)):
+    kinds = (list(BACKBONES), list(NECKS), list(HEADS))
+    if any(part.get("type") not in kind for part, kind in zip(parts, kinds, strict=True)):
         raise InsulatorError("this model is not made of one backbone, one neck and one head of this package")
     inputs = model.get("data_preprocessor") or {}
     if (

@@ -7,6 +7,7 @@ from mmdet.registry import HOOKS
 from mmengine.hooks import Hook
 from mmengine.runner import Runner, find_latest_checkpoint
 from mmengine.utils import apply_to
+from torch import Size, Tensor
 
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.mmdet.runners import detector_of
@@ -46,8 +47,9 @@ class SkipPretrainedHook(Hook):
             self.skipped, self.backbone.pretrained = self.backbone.pretrained, False
 
     def after_load_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
-        weights = checkpoint.get("state_dict", checkpoint)
-        if self.skipped and any(key not in weights for key in self.backbone.state_dict(prefix="backbone.")):
+        if self.skipped and not _shapes(self.backbone.state_dict(prefix="backbone.")) <= _shapes(
+            _weights(checkpoint)
+        ):
             self.backbone.pretrained = self.skipped  # another model's checkpoint
             self.backbone.load_pretrained()
 
@@ -56,30 +58,31 @@ class SkipPretrainedHook(Hook):
 class CheckpointFitsHook(Hook):
     """Stops a test of weights that do not fit. The host only warns, and scores layers left at random."""
 
-    def after_load_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
-        weights = checkpoint.get("state_dict", checkpoint)
-        self.classes = list(checkpoint.get("meta", {}).get("dataset_meta", {}).get("classes", ()))
-        ours, theirs = (
-            {key: x.shape for key, x in s.items()} for s in (detector_of(runner).state_dict(), weights)
-        )
-        self.misfits = sorted({key for key, _ in ours.items() ^ theirs.items()})
-
     def before_run(self, runner: Runner) -> None:
-        self.classes, self.misfits = [], []
+        self.trained_classes: list[str] = []
+        self.misfits: list[str] = []
+
+    def after_load_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
+        self.trained_classes = list(checkpoint.get("meta", {}).get("dataset_meta", {}).get("classes", ()))
+        differing = _shapes(detector_of(runner).state_dict()) ^ _shapes(_weights(checkpoint))
+        self.misfits = sorted({key for key, _ in differing})
 
     def before_test(self, runner: Runner) -> None:
-        classes = list(runner.test_dataloader.dataset.metainfo["classes"])
+        trained, tested = self.trained_classes, list(runner.test_dataloader.dataset.metainfo["classes"])
         # A class may have another name in another dataset, but a shared name must keep its number.
-        moved = any(
-            ours != theirs and ours in self.classes
-            for ours, theirs in zip(classes, self.classes, strict=False)
-        )
-        if self.classes and (moved or len(classes) != len(self.classes)):
-            raise InsulatorError(
-                f"the checkpoint's classes are {self.classes}, and the dataset's are {classes}"
-            )
+        moved = any(trained.index(name) != tested.index(name) for name in set(trained) & set(tested))
+        if trained and (moved or len(trained) != len(tested)):
+            raise InsulatorError(f"the checkpoint's classes are {trained}, and the dataset's are {tested}")
         if self.misfits:
             raise InsulatorError(
                 f"the checkpoint does not fit the config: {len(self.misfits)} tensors differ, "
                 f"such as {self.misfits[0]}. Training leaves the right config beside its checkpoints."
             )
+
+
+def _weights(checkpoint: dict[str, Any]) -> dict[str, Tensor]:
+    return checkpoint.get("state_dict", checkpoint)  # the host also loads a bare state dict
+
+
+def _shapes(weights: dict[str, Tensor]) -> set[tuple[str, Size]]:
+    return {(key, tensor.shape) for key, tensor in weights.items()}

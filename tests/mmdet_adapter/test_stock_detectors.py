@@ -36,10 +36,7 @@ def test_example_trains_and_validates(name, options, parts, dataset, tmp_path):
     model = runner.train()
     assert all(any(isinstance(module, part) for module in model.modules()) for part in parts)
     assert runner.message_hub.get_scalar("val/coco/bbox_mAP").current() >= 0
-    assert (
-        torch.load(tmp_path / "epoch_1.pth", weights_only=True)["state_dict"].keys()
-        == model.state_dict().keys()
-    )
+    assert torch.load(tmp_path / "epoch_1.pth")["state_dict"].keys() == model.state_dict().keys()
 
 
 def test_soft_nms_example_decays_scores(dataset):
