@@ -7,6 +7,9 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
+from insulator_plugins.cli.configs import configs
+from insulator_plugins.cli.convert import convert
+from insulator_plugins.cli.doctor import doctor
 from insulator_plugins.cli.prepare import prepare
 from insulator_plugins.errors import InsulatorError
 
@@ -37,3 +40,6 @@ def main() -> None:
 
 
 app.command()(prepare)
+app.command()(configs)
+app.command()(convert)
+app.command()(doctor)
