@@ -20,6 +20,7 @@ ADAPTERS = {
     "ultralytics.cfg": "arguments",
     "ultralytics.nn.tasks": "models",
     "ultralytics.engine.trainer": "training",
+    "ultralytics.engine.exporter": "export",
     "ultralytics.models.yolo.detect.val": "validation",
     "ultralytics.models.yolo.detect.predict": "prediction",
 }

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import torch
 import yaml
 from torch import Tensor, nn
 
@@ -34,7 +35,9 @@ class ModelSpec:
         rows = [*model["backbone"], *model["head"]]
         kinds = (BACKBONES, NECKS, HEAD_ROWS)
         if len(rows) != 3 or any(row[2] not in kind for row, kind in zip(rows, kinds, strict=True)):
-            raise InsulatorError("this model is not made of one backbone, one neck and one head of this package")
+            raise InsulatorError(
+                "this model is not made of one backbone, one neck and one head of this package"
+            )
         backbone, neck, head = (Part(HEAD_ROWS.get(row[2], row[2]), _settings(row)) for row in rows)
         return cls(backbone, neck, head, model["nc"], model.get("soft_nms", False))
 
@@ -64,6 +67,31 @@ class Detector(nn.Module):
         return self.head(self.neck(self.backbone(images)))
 
 
+class Size(NamedTuple):
+    parameters: int
+    bytes: int  # with the BatchNorm statistics
+    flops: int
+
+
+def measure(spec: ModelSpec, image_size: int) -> Size:
+    from torch.utils.flop_counter import FlopCounterMode
+
+    model = Detector(spec).eval().requires_grad_(False)
+
+    def flops(tiles: int) -> int:
+        with FlopCounterMode(display=False) as counter:
+            model(torch.zeros(1, 3, 64, 64 * tiles))
+        return counter.get_total_flops()
+
+    # FLOPs are linear in the area, so two tiny images spare a large one.
+    one_tile, two_tiles = flops(1), flops(2)
+    return Size(
+        parameters=sum(parameter.numel() for parameter in model.parameters()),
+        bytes=sum(tensor.numel() * tensor.element_size() for tensor in model.state_dict().values()),
+        flops=round(one_tile + (two_tiles - one_tile) * ((image_size / 64) ** 2 - 1)),
+    )
+
+
 def model_names() -> list[str]:
     return sorted(path.stem for path in MODEL_YAMLS.glob("*.yaml"))
 
@@ -79,5 +107,7 @@ def read_spec(name: str) -> ModelSpec:
 def _settings(row: list[Any]) -> dict[str, Any]:
     arguments = [argument for argument in row[3] if argument != "nc"]
     if not all(isinstance(argument, dict) for argument in arguments):
-        raise InsulatorError(f"give the settings of {row[2]} by name, as in [{{width: 128}}], not as {row[3]}")
+        raise InsulatorError(
+            f"give the settings of {row[2]} by name, as in [{{width: 128}}], not as {row[3]}"
+        )
     return dict(*arguments)

@@ -9,4 +9,3 @@ _ROOT = _PACKAGE if (_PACKAGE / "model_yamls").is_dir() else _PACKAGE.parent
 MODEL_YAMLS = _ROOT / "model_yamls"
 MMDET_CONFIGS = _ROOT / "mmdet_configs"
 RECIPES = MODEL_YAMLS / "recipes"
-STARTER_WEIGHTS = _PACKAGE / "weights" / "insulator_lite.safetensors"

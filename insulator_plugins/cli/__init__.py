@@ -10,6 +10,8 @@ from typer.core import TyperGroup
 from insulator_plugins.cli.configs import configs
 from insulator_plugins.cli.convert import convert
 from insulator_plugins.cli.doctor import doctor
+from insulator_plugins.cli.heatmap import heatmap
+from insulator_plugins.cli.models import models
 from insulator_plugins.cli.prepare import prepare
 from insulator_plugins.errors import InsulatorError
 
@@ -40,6 +42,8 @@ def main() -> None:
 
 
 app.command()(prepare)
+app.command()(models)
+app.command()(heatmap)
 app.command()(configs)
 app.command()(convert)
 app.command()(doctor)

@@ -16,7 +16,9 @@ class Positives(NamedTuple):
     targets: Targets
 
 
-def assign_best_anchor(targets: Targets, anchors: Tensor, level: int, stride: int, shape: torch.Size) -> Positives:
+def assign_best_anchor(
+    targets: Targets, anchors: Tensor, level: int, stride: int, shape: torch.Size
+) -> Positives:
     """YOLOv4: the one anchor of all levels that is closest in shape, in the cell of the box's centre."""
     best = shape_iou(sizes(targets.boxes), anchors.flatten(0, 1)).argmax(dim=1)
     on_level = best // anchors.shape[1] == level

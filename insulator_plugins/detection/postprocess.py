@@ -17,7 +17,12 @@ class Detections(NamedTuple):
 
 
 def candidates(
-    boxes: Tensor, scores: Tensor, confidence: float, *, multi_label: bool, classes: int | Sequence[int] | None = None
+    boxes: Tensor,
+    scores: Tensor,
+    confidence: float,
+    *,
+    multi_label: bool,
+    classes: int | Sequence[int] | None = None,
 ) -> Detections:
     """The predictions above `confidence`: every class of a box if `multi_label`, or else its best one."""
     if multi_label:

@@ -44,7 +44,9 @@ class AnchorHead(Head):
         self.anchors_given = anchors is not None and not self.auto_anchors
         if not self.anchors_given:
             if len(inputs) not in self.default_anchors and not self.auto_anchors:
-                raise InsulatorError(f"there are no default anchors for {len(inputs)} levels; give anchors, or auto")
+                raise InsulatorError(
+                    f"there are no default anchors for {len(inputs)} levels; give anchors, or auto"
+                )
             anchors = self.default_anchors.get(len(inputs), [[4 * stride] * 6 for stride in self.strides])
         self.register_buffer("anchor_sizes", anchor_tools.anchor_tensor(anchors, len(inputs)))
         self.predictors = nn.ModuleList(map(self._predictor, inputs))
@@ -69,7 +71,10 @@ class AnchorHead(Head):
 
     def anchor_list(self) -> AnchorList:
         """The anchors as a YAML or a config spells them."""
-        return [[int(x) if x.is_integer() else x for x in level] for level in self.anchor_sizes.flatten(1).tolist()]
+        return [
+            [int(x) if x.is_integer() else x for x in level]
+            for level in self.anchor_sizes.flatten(1).tolist()
+        ]
 
     def forward(self, features: Sequence[Tensor]) -> list[Tensor]:
         return [predictor(x) for predictor, x in zip(self.predictors, features, strict=True)]

@@ -14,7 +14,13 @@ def fold_batch_norms(module: nn.Module) -> None:
                 assert norm.running_mean is not None
                 assert norm.running_var is not None
                 conv.weight, conv.bias = fuse_conv_bn_weights(
-                    conv.weight, conv.bias, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
+                    conv.weight,
+                    conv.bias,
+                    norm.running_mean,
+                    norm.running_var,
+                    norm.eps,
+                    norm.weight,
+                    norm.bias,
                 )
                 setattr(parent, name, getattr(norm, "act", nn.Identity()))  # timm's hold their activation
 

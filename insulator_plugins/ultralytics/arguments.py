@@ -9,13 +9,22 @@ from typing import Any
 
 from insulator_plugins.ultralytics.host import wraps
 
-TRAINING_ARGUMENTS = ("freeze_epochs", "freeze_batch", "smooth_labels", "warmup_start", "linear_bias_lr", "cpu_bf16")
-ARGUMENTS = ("soft_nms", *TRAINING_ARGUMENTS)
+TRAINING_ARGUMENTS = (
+    "freeze_epochs",
+    "freeze_batch",
+    "smooth_labels",
+    "warmup_start",
+    "linear_bias_lr",
+    "cpu_bf16",
+)
+ARGUMENTS = ("soft_nms", "imagenet", *TRAINING_ARGUMENTS)
 
 
 def attach(cfg: Any) -> None:
     @wraps(cfg, "check_dict_alignment")
-    def _(stock: Callable[..., Any], base: dict[str, Any], custom: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+    def _(
+        stock: Callable[..., Any], base: dict[str, Any], custom: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> Any:
         # The command line reports a word without "=" as an empty value, which the host must still refuse.
         ours = {name: None for name in ARGUMENTS if custom.get(name, "") != ""}
         return stock({**base, **ours}, custom, *args, **kwargs)

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from contextlib import nullcontext
+from types import ModuleType
 from typing import Any
 
 import torch
@@ -51,7 +52,7 @@ def _attach_loading(tasks: Any) -> None:
     @wraps(tasks, "initialize_weights")
     def _keep_trunk_eps(stock: Callable[..., Any], model: Any) -> None:
         # The host resets every BatchNorm. ImageNet weights hold only with the eps that they were trained with.
-        norms = [m for layer in our_layers(model) for m in layer.modules() if isinstance(m, torch.nn.BatchNorm2d)]
+        norms = _our_batch_norms(model)
         settings = [(norm.eps, norm.momentum) for norm in norms]
         stock(model)
         for norm, setting in zip(norms, settings, strict=True):
@@ -69,13 +70,19 @@ def _attach_loading(tasks: Any) -> None:
 
     @wraps(tasks, "torch_safe_load")
     def _read(stock: Callable[..., Any], weight: Any, *args: Any, **kwargs: Any) -> Any:
-        from insulator_plugins.ultralytics import checkpoints
-
-        if checkpoints.is_starter(weight):
-            return checkpoints.starter_checkpoint(), str(weight)
-        if tasks.SAFE_LOAD or kwargs.get("safe_only"):
-            checkpoints.allow_our_classes()
+        if (tasks.SAFE_LOAD or kwargs.get("safe_only")) and hasattr(torch.serialization, "add_safe_globals"):
+            torch.serialization.add_safe_globals(_pickled_classes())
         return stock(weight, *args, **kwargs)
+
+
+def _pickled_classes() -> list[Any]:
+    from insulator_plugins import nn
+    from insulator_plugins.ultralytics.head import PluginDetect
+
+    modules = [module for module in vars(nn).values() if isinstance(module, ModuleType)]
+    classes = {value for module in modules for value in vars(module).values() if isinstance(value, type)}
+    layers = [layer for layer in classes if issubclass(layer, torch.nn.Module)]
+    return [*layers, nn.Level, PluginDetect]
 
 
 def _attach_loss(tasks: Any) -> None:
@@ -88,7 +95,9 @@ def _attach_loss(tasks: Any) -> None:
         return Criterion(head)
 
     @wraps(tasks.BaseModel, "loss")
-    def _faster_on_cpu(stock: Callable[..., Any], model: Any, batch: dict[str, Any], preds: Any = None) -> Any:
+    def _faster_on_cpu(
+        stock: Callable[..., Any], model: Any, batch: dict[str, Any], preds: Any = None
+    ) -> Any:
         bfloat16 = getattr(model, "yaml", {}).get("training", {}).get("cpu_bf16", False)
         if preds is None and batch["img"].is_cpu and (bfloat16 or our_layers(model)):
             from insulator_plugins.nn.cpu_bfloat16 import cpu_bfloat16
@@ -109,6 +118,14 @@ def _attach_fusing(tasks: Any) -> None:
             fold_batch_norms(layer)
             layer.to(memory_format=torch.channels_last)
         return stock(model, *args, **kwargs)
+
+    @wraps(tasks.BaseModel, "is_fused")
+    def _is_folded(stock: Callable[..., Any], model: Any, *args: Any, **kwargs: Any) -> bool:
+        return not _our_batch_norms(model) and stock(model, *args, **kwargs)
+
+
+def _our_batch_norms(model: Any) -> list[torch.nn.BatchNorm2d]:
+    return [m for layer in our_layers(model) for m in layer.modules() if isinstance(m, torch.nn.BatchNorm2d)]
 
 
 def plugin_head(model: Any) -> Any:

@@ -15,7 +15,12 @@ def attach(predict: Any) -> None:
         if not (soft_nms := chosen_soft_nms(options, predictor.model)):
             return stock(predictor, preds, *args, **kwargs)
         preds, slots = detections(
-            preds, soft_nms, options, multi_label=False, agnostic=options.agnostic_nms, classes=options.classes
+            preds,
+            soft_nms,
+            options,
+            multi_label=False,
+            agnostic=options.agnostic_nms,
+            classes=options.classes,
         )
         results = stock(predictor, preds, *args, **kwargs)
         if features:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from insulator_plugins.errors import InsulatorError
 from insulator_plugins.ultralytics.arguments import TRAINING_ARGUMENTS
 from insulator_plugins.ultralytics.host import log, our_layers, wraps
 from insulator_plugins.ultralytics.models import plugin_head
@@ -24,6 +25,8 @@ def attach(trainer_module: Any) -> None:
 
 def _start(trainer: Any, model: Any) -> None:
     description = getattr(model, "yaml", {})
+    if imagenet := vars(trainer.args).pop("imagenet", False):
+        _load_imagenet_trunk(imagenet, model, trainer.ema.ema)
     _move_arguments(trainer, description)
     if "training" in description:
         from insulator_plugins.ultralytics.recipe import Recipe
@@ -38,6 +41,17 @@ def _start(trainer: Any, model: Any) -> None:
         log(head.fit_anchors(_box_sizes(trainer.train_loader.dataset.labels, trainer.args.imgsz)))
         plugin_head(trainer.ema.ema).anchor_sizes.copy_(head.anchor_sizes)
         _rewrite_setting(description, -1, "anchors", "auto", head.anchor_list())
+
+
+def _load_imagenet_trunk(weights: bool | str, model: Any, average: Any) -> None:
+    trunks = [layer for layer in our_layers(model) if hasattr(layer, "load_pretrained")]
+    if not trunks:
+        raise InsulatorError("`imagenet` needs a model with a MobileNetV1 or TimmBackbone row")
+    for trunk in trunks:
+        trunk.pretrained = weights
+        trunk.load_pretrained()
+        average.model[trunk.i].load_state_dict(trunk.state_dict())
+        log(f"Loaded ImageNet weights into {trunk.name}")
 
 
 def _move_arguments(trainer: Any, description: dict[str, Any]) -> None:
@@ -67,5 +81,7 @@ def _rewrite_setting(description: dict[str, Any], row: int, name: str, old: Any,
 
 def _box_sizes(labels: list[dict[str, Any]], image_size: int) -> torch.Tensor:
     """In pixels, once each photo's longer side is `image_size`."""
-    sizes = [photo["bboxes"][:, 2:] * photo["shape"][::-1] * image_size / max(photo["shape"]) for photo in labels]
+    sizes = [
+        photo["bboxes"][:, 2:] * photo["shape"][::-1] * image_size / max(photo["shape"]) for photo in labels
+    ]
     return torch.from_numpy(np.concatenate(sizes))

@@ -1,0 +1,51 @@
+"""Draw score heat maps over photos."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageOps
+
+from insulator_plugins.data.photos import PhotoError, list_photos, open_photo
+from insulator_plugins.data.terminal import progress
+from insulator_plugins.errors import InsulatorError
+
+Mapper = Callable[[Image.Image], NDArray[np.float32]]
+
+LONGEST_SIDE = 1600  # a heat map has no finer detail to show
+
+
+def write_heatmaps(source: Path, mappers: Mapping[str, Mapper], out: Path) -> list[PhotoError]:
+    """One picture for each photo, with a panel for each model. Returns the photos that could not be read."""
+    root, photos = (source.parent, [source]) if source.is_file() else (source, list_photos(source))
+    if not photos:
+        raise InsulatorError(f"{source} holds no photos.")
+    if out.exists() and any(out.iterdir()):
+        raise InsulatorError(f"{out} is not empty. Give a new folder.")
+    failures = []
+    for path in progress(photos, "Drawing"):
+        try:
+            photo = open_photo(path)
+        except PhotoError as error:
+            failures.append(error)
+            continue
+        photo.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+        picture = Image.new("RGB", (photo.width * len(mappers), photo.height))
+        for index, (title, mapper) in enumerate(mappers.items()):
+            panel = overlay(photo, mapper(photo))
+            if len(mappers) > 1:
+                ImageDraw.Draw(panel).text((6, 4), title, fill="white", stroke_width=2, stroke_fill="black")
+            picture.paste(panel, (index * photo.width, 0))
+        target = out / f"{path.relative_to(root)}.heatmap.jpg"  # a.jpg and a.png stay apart
+        target.parent.mkdir(parents=True, exist_ok=True)
+        picture.save(target, quality=90)
+    return failures
+
+
+def overlay(photo: Image.Image, heat: NDArray[np.float32]) -> Image.Image:
+    """Blue is a score of 0 and red of 1. The scale is fixed, so that photos and models can be compared."""
+    levels = Image.fromarray((heat * 255).round().astype(np.uint8)).resize(
+        photo.size, Image.Resampling.BILINEAR
+    )
+    return Image.blend(photo, ImageOps.colorize(levels, black="navy", mid="yellow", white="red"), 0.5)

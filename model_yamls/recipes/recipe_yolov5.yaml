@@ -1,0 +1,18 @@
+# The YOLOv5 paper's training of its improved models, section 4.3.
+imgsz: 640
+epochs: 300
+batch: 8
+nbs: 8 # one optimizer step for each batch
+cos_lr: true
+linear_bias_lr: true
+warmup_epochs: 5
+warmup_start: 0.1
+close_mosaic: 0
+patience: 0 # never stop early
+# The paper does not give these.
+optimizer: SGD
+lr0: 0.01
+lrf: 0.2
+warmup_bias_lr: 0.1
+momentum: 0.937
+weight_decay: 0.0005

@@ -1,0 +1,70 @@
+import copy
+import pickle
+
+import pytest
+import timm
+import torch
+from safetensors.torch import save_file
+from support import unsettle_batch_norms
+
+from insulator_plugins.errors import InsulatorError
+from insulator_plugins.nn import MobileNetV1, TimmBackbone
+from insulator_plugins.nn.folding import fold_batch_norms
+from insulator_plugins.nn.timm_backbone import TAPS
+
+IMAGE = torch.rand(1, 3, 64, 96, generator=torch.Generator().manual_seed(0))
+
+
+def timm_features(network, taps):
+    features = []
+    for tap in taps:
+        network.blocks[tap].register_forward_hook(lambda _, __, output: features.append(output))
+    mean, std = (torch.tensor(network.pretrained_cfg[key]).view(3, 1, 1) for key in ("mean", "std"))
+    network.eval()((IMAGE - mean) / std)
+    return features
+
+
+@pytest.mark.parametrize("name", TAPS)
+def test_features_from_a_local_file_equal_timms(name, tmp_path):
+    network = unsettle_batch_norms(timm.create_model(name))
+    save_file(network.state_dict(), tmp_path / "trunk.safetensors")
+    backbone = TimmBackbone(name, pretrained=str(tmp_path / "trunk.safetensors"))
+    backbone.load_pretrained()
+    assert [level.stride for level in backbone.levels] == [8, 16, 32]
+    torch.testing.assert_close(backbone.eval()(IMAGE), timm_features(network, TAPS[name]))
+
+
+@pytest.mark.parametrize("name", ["mobilenetv2_100.ra_in1k", "mobilenetv3_large_100.ra_in1k"])
+def test_features_by_name_equal_timms(name):
+    try:
+        network = timm.create_model(name, pretrained=True)
+    except OSError as error:
+        pytest.skip(f"the Hugging Face hub cannot be reached: {error}")
+    backbone = TimmBackbone(name, pretrained=True)
+    backbone.load_pretrained()
+    torch.testing.assert_close(backbone.eval()(IMAGE), timm_features(network, TAPS[name.split(".")[0]]))
+
+
+@pytest.mark.parametrize("contents", [None, b"", {"conv_stem.weight": torch.zeros(32, 3, 3, 3)}])
+def test_weights_that_cannot_be_had_stop_the_run(contents, tmp_path):
+    file = tmp_path / "trunk.safetensors"
+    if isinstance(contents, bytes):
+        file.write_bytes(contents)
+    elif contents:
+        save_file(contents, file)
+    with pytest.raises(InsulatorError, match=r"pretrained weights.*trunk\.safetensors"):
+        MobileNetV1(str(file)).load_pretrained()
+
+
+@pytest.mark.parametrize("folded", [False, True])
+def test_copies_and_pickles_are_whole_and_name_no_timm_class(folded):
+    backbone = unsettle_batch_norms(TimmBackbone("ghostnet_100")).eval().requires_grad_(False)
+    if folded:
+        fold_batch_norms(backbone)
+    stored = pickle.dumps(backbone)
+    assert b"timm.models" not in stored
+    assert b"timm.layers" not in stored
+    for twin in (pickle.loads(stored), copy.deepcopy(backbone)):
+        torch.testing.assert_close(twin(IMAGE), backbone(IMAGE), rtol=0, atol=0)
+        assert not any(parameter.requires_grad for parameter in twin.parameters())
+        assert next(twin.parameters()).data_ptr() != next(backbone.parameters()).data_ptr()

@@ -1,0 +1,83 @@
+import runpy
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+from PIL import Image
+from support import REPOSITORY, run
+from ultralytics import YOLO
+from yolo_support import eager, tiny_yaml
+
+from insulator_plugins.errors import InsulatorError
+
+EXAMPLE = REPOSITORY / "examples/onnx_detect.py"
+
+
+def assert_same_detections(exported, weights, photo, **arguments):
+    found = YOLO(exported, task="detect").predict(photo)[0].boxes.data[:20]
+    expected = YOLO(weights).predict(photo, **arguments)[0].boxes.data[:20]
+    assert len(expected) > 5
+    torch.testing.assert_close(found[:, 4:], expected[:, 4:], atol=1e-3, rtol=0)
+    torch.testing.assert_close(found[:, :4], expected[:, :4], atol=0.1, rtol=0)
+
+
+@pytest.mark.parametrize("family", ["v4", "v5"])
+def test_dynamic_onnx_agrees_at_other_batches_and_shapes(family, tmp_path):
+    model = eager(YOLO(tiny_yaml(tmp_path, family, ("MobileNetV1", {}) if family == "v4" else None)))
+    session = onnxruntime.InferenceSession(model.export(format="onnx", dynamic=True, imgsz=128))
+    for shape in ((1, 3, 128, 128), (3, 3, 64, 192)):
+        images = torch.rand(shape)
+        found = torch.from_numpy(session.run(None, {"images": images.numpy()})[0])
+        torch.testing.assert_close(found, model.model(images)[0], atol=0.02, rtol=0.01)
+
+
+@pytest.mark.parametrize("format", ["onnx", "torchscript"])
+@pytest.mark.parametrize("nms", [False, True])
+def test_an_export_keeps_its_soft_nms(format, nms, detector, photo):
+    weights = detector("v5")
+    assert_same_detections(YOLO(weights).export(format=format, nms=nms), weights, photo)
+
+
+@pytest.mark.parametrize(("name", "soft_nms"), [("v5", False), ("yolo11n.yaml", "linear")])
+def test_the_switch_holds_for_built_in_nms(name, soft_nms, detector, photo):
+    weights = detector(name)
+    exported = YOLO(weights).export(format="onnx", nms=True, soft_nms=soft_nms)
+    assert_same_detections(exported, weights, photo, soft_nms=soft_nms)
+
+
+def test_soft_nms_in_a_dynamic_graph_takes_any_batch_and_may_find_nothing(detector):
+    weights = detector("v5")
+    images = torch.rand(3, 3, 64, 192)
+    for confidence in (0.25, 0.99999):
+        exported = YOLO(weights).export(format="onnx", nms=True, dynamic=True, conf=confidence, max_det=10)
+        batch = onnxruntime.InferenceSession(exported).run(None, {"images": images.numpy()})[0]
+        assert batch.shape == (3, 10, 6)
+        for rows, result in zip(
+            batch, YOLO(weights).predict(images, conf=confidence, max_det=10), strict=True
+        ):
+            np.testing.assert_allclose(rows[rows[:, 4] > 0, 4:], result.boxes.data[:, 4:], atol=1e-3)
+
+
+def test_a_format_that_cannot_hold_soft_nms_stops(detector):
+    with pytest.raises(InsulatorError, match="format=openvino cannot hold"):
+        YOLO(detector("v5")).export(format="openvino", nms=True)
+
+
+def test_the_example_finds_the_same_boxes_without_torch(detector, photo, tmp_path):
+    weights = detector("v5")
+    exported = YOLO(weights).export(format="onnx", nms=True)
+    frame = np.array(Image.open(photo).crop((0, 0, 256, 144)))
+    expected = YOLO(exported, task="detect").predict(np.ascontiguousarray(frame[..., ::-1]))[0].boxes.data
+
+    found = runpy.run_path(EXAMPLE)["detect"](onnxruntime.InferenceSession(exported), frame)
+
+    np.testing.assert_allclose(found[0], expected[0], atol=0.5)
+    np.save(tmp_path / "frame.npy", frame)
+    script = (
+        "import runpy, sys; sys.modules.update(torch=None, PIL=None, cv2=None); del sys.argv[0];"
+        "runpy.run_path(sys.argv[0], run_name='__main__')"
+    )
+    assert len(run("python", "-c", script, EXAMPLE, exported, "frame.npy", cwd=tmp_path).splitlines()) == len(
+        found
+    )

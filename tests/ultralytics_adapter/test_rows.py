@@ -1,0 +1,110 @@
+import runpy
+import sys
+
+import pytest
+import torch
+from support import REPOSITORY
+from ultralytics import YOLO
+from ultralytics.nn import tasks
+from yolo_support import write_yaml
+
+from insulator_plugins.catalogue import HEAD_ROWS
+from insulator_plugins.errors import InsulatorError
+from insulator_plugins.nn import BACKBONES, NECKS
+from insulator_plugins.ultralytics import rows
+from insulator_plugins.ultralytics.models import ROW_NAMES
+
+SCALES = tasks.yaml_model_load("yolo11n.yaml")["scales"]
+STEM = [-1, 1, "Conv", [64, 3, 8]]
+DETECT = [[-1], 1, "Detect", ["nc"]]
+
+
+def test_the_list_of_row_names_is_complete():
+    assert set(ROW_NAMES) == {*rows.GATES, *rows.CONVOLUTIONS, rows.SPP_ROW, *BACKBONES, *NECKS, *HEAD_ROWS}
+
+
+@pytest.mark.parametrize("scale", SCALES)
+def test_every_block_is_a_row_at_every_scale(scale, tmp_path):
+    blocks = [
+        [-1, 1, "scSE", []],
+        [-1, 2, "ECA", [5]],
+        [-1, 1, "CBR", [96, 3, {"activation": "leaky"}]],
+        [-1, 1, "CBH", [64]],
+        [-1, 4, "DBRCBR", [128]],
+        [-1, 4, "BCSP", [64, False]],
+        [-1, 1, "YOLOv4SPP", []],
+        [-1, 1, "Conv", [32]],
+        [[-1, 1], 1, "Concat", [1]],
+    ]
+    write_yaml(tmp_path / f"mine11{scale}.yaml", [STEM, *blocks], [DETECT], scales=SCALES)
+    model = YOLO(f"mine11{scale}.yaml").model.eval()
+
+    depth, width, _ = SCALES[scale]
+    assert [block.pointwise.conv.out_channels for block in model.model[5]] == [128 * width] * int(4 * depth)
+    assert len(model.model[6].main) == 2 + 4 * depth
+    assert model.model[8].conv.in_channels == 4 * 64 * width
+    assert model(torch.rand(1, 3, 64, 32))[0].shape == (1, 6, 8 * 4)
+
+
+def test_our_neck_and_head_take_stock_layers(tmp_path):
+    stock = [STEM, [-1, 1, "Conv", [24, 3, 2]], [-1, 1, "Conv", [48, 3, 2]]]
+    ours = [[[0, 1, 2], 1, "BiFPN", [16, 1]], [-1, 1, "YOLOv5Detect", ["nc"]]]
+    assert YOLO(write_yaml(tmp_path / "m.yaml", stock, ours)).model.stride.tolist() == [8, 16, 32]
+
+
+def test_a_stock_head_takes_our_backbone(tmp_path):
+    backbone = [
+        [-1, 1, "YOLOv5Backbone", [{"width": 8}]],
+        [0, 1, "Index", [32, 0]],
+        [0, 1, "Index", [128, 2]],
+    ]
+    model = YOLO(write_yaml(tmp_path / "m.yaml", backbone, [[[1, 2], 1, "Detect", ["nc"]]]))
+    assert model.model.stride.tolist() == [8, 32]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ([-1, 1, "SCSE", []], "did you mean scSE"),
+        ([-1, 1, "Cnov", [8]], "did you mean Conv"),
+        ([-1, 1, "ECA", [256]], "If that is a channel count"),
+        ([-1, 1, "scSE", [{"ratio": 2}]], "ratio"),
+        ([-1, 1, "DBRCBR", []], "output channels"),
+        ([-1, 1, "CBR", [8, {"activation": "swish"}]], "choose from"),
+        ([[0, 1], 1, "ECA", []], "one input"),
+        ([7, 1, "ECA", []], "not an earlier row"),
+        ([-1, "ECA", []], "a row is"),
+        ([-1, 1, "BiFPN", []], "two or more feature levels, and got 1"),
+        ([[0, 1], 1, "BiFPN", []], r"strides \[8, 8\]"),
+        ([-1, 2, "YOLOv4SPP", []], "cannot be repeated"),
+        ([-1, 1, "MobileNetV1", []], "RGB image"),
+        ([-1, 1, "YOLOv5Detect", ["nc"]], "last row"),
+        ([-1, 1, "Conv", []], "index out of range"),
+        ([-1, 1, "nn.Conv2d", [3, 8, 1]], "channels"),
+    ],
+)
+def test_a_wrong_row_is_named_with_its_cause(row, cause, tmp_path):
+    with pytest.raises(InsulatorError, match=rf"mine\.yaml, row 2 .*{cause}"):
+        YOLO(write_yaml(tmp_path / "mine.yaml", [STEM, [-1, 1, "ECA", []], row], [DETECT]))
+
+
+def test_a_failed_parse_leaks_no_activation(tmp_path):
+    before = tasks.Conv.default_act
+    backbone = [STEM, [-1, 1, "ECA", []], [-1, 1, "Conv", []]]
+    with pytest.raises(InsulatorError):
+        YOLO(write_yaml(tmp_path / "m.yaml", backbone, [DETECT], activation="torch.nn.ReLU()"))
+    assert tasks.Conv.default_act is before
+
+
+def test_a_local_file_wins_over_a_shipped_name(tmp_path):
+    write_yaml(tmp_path / "mnv1_yolov4_scse.yaml", [STEM], [DETECT])
+    assert len(YOLO("mnv1_yolov4_scse.yaml").model.model) == 2
+
+
+def test_the_examples_train(short_run, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["with_attention.py", "yolo11n.yaml"])
+    runpy.run_path(REPOSITORY / "examples/ultralytics/with_attention.py", run_name="__main__")
+    for example in ("yolo11n_attention.yaml", REPOSITORY / "examples/ultralytics/mixed_rows.yaml"):
+        model = YOLO(example)
+        model.train(**short_run | {"imgsz": 64})
+        assert {"scSE", "ECA"} <= {type(layer).__name__ for layer in model.model.model}

@@ -1,0 +1,75 @@
+import pytest
+import timm
+import torch
+from safetensors.torch import save_file
+from support import unsettle_batch_norms
+from ultralytics import YOLO
+from ultralytics.nn import tasks
+from yolo_support import tiny_yaml, train_until_interrupted, write_yaml
+
+from insulator_plugins.errors import InsulatorError
+from insulator_plugins.nn import TimmBackbone
+from insulator_plugins.ultralytics.models import plugin_head
+
+
+def with_row_inserted(name, index, block, folder):
+    stock = tasks.yaml_model_load(name)
+    rows = stock["backbone"] + stock["head"]
+    for row in rows:
+        row[0] = [f + (f >= index) for f in row[0]] if isinstance(row[0], list) else row[0]
+    rows.insert(index, [-1, 1, block, []])
+    return write_yaml(folder / f"my_{name}", rows[:-1], rows[-1:], nc=stock["nc"], scales=stock["scales"])
+
+
+@pytest.mark.parametrize(("name", "index"), [("yolov5n.yaml", 5), ("yolo11n.yaml", 1), ("yolo11n.yaml", 17)])
+def test_every_stock_tensor_transfers_past_an_inserted_row(name, index, tmp_path, host_log):
+    stock = YOLO(name)
+    unsettle_batch_norms(stock.model)
+    stock.save("stock.pt")
+    expected = list(YOLO("stock.pt").model.state_dict().values())
+
+    state = YOLO(with_row_inserted(name, index, "scSE", tmp_path)).load("stock.pt").model.state_dict()
+
+    shared = [tensor for key, tensor in state.items() if not key.startswith(f"model.{index}.")]
+    torch.testing.assert_close(shared, expected, rtol=0, atol=0)
+    assert f"Transferred {len(expected)}/{len(expected) + 6} items" in host_log.text
+
+
+def test_anchors_travel_with_weights_unless_the_yaml_gives_its_own(tmp_path, host_log):
+    trained, given = [[5, 6] * 3] * 3, [[7, 8] * 3] * 3
+    YOLO(tiny_yaml(tmp_path, "v4", anchors=trained)).save("trained.pt")
+    assert plugin_head(YOLO(tiny_yaml(tmp_path, "v4")).load("trained.pt").model).anchor_list() == trained
+    model = YOLO(tiny_yaml(tmp_path, "v4", anchors=given)).load("trained.pt")
+    assert plugin_head(model.model).anchor_list() == given
+    assert "keeping the YAML's" in host_log.text
+
+
+@pytest.fixture
+def trunk_file(tmp_path):
+    save_file(
+        unsettle_batch_norms(timm.create_model("ghostnet_100")).state_dict(), tmp_path / "trunk.safetensors"
+    )
+    return tmp_path / "trunk.safetensors"
+
+
+@pytest.mark.parametrize("asked_in", ["yaml", "arguments"])
+def test_an_imagenet_trunk_keeps_its_features_and_is_fetched_once(asked_in, trunk_file, short_run, tmp_path):
+    reference = TimmBackbone("ghostnet_100", pretrained=str(trunk_file))
+    reference.load_pretrained()
+    settings = {"name": "ghostnet_100", "pretrained": asked_in == "yaml" and str(trunk_file)}
+    arguments = {"imagenet": asked_in == "arguments" and str(trunk_file), "epochs": 2, "freeze_epochs": 2}
+    model_yaml = tiny_yaml(tmp_path, "v4", ("TimmBackbone", settings))
+    last = train_until_interrupted(model_yaml, 1, **short_run | arguments | {"imgsz": 64})
+    trunk_file.unlink()
+
+    model = YOLO(last)
+    model.train(resume=True)
+
+    image = torch.rand(1, 3, 64, 64)
+    expected = reference.half().float().eval()(image)  # checkpoints are float16
+    torch.testing.assert_close(model.model.model[0](image), expected, rtol=1e-4, atol=1e-4)
+
+
+def test_imagenet_needs_a_timm_trunk(short_run, tmp_path):
+    with pytest.raises(InsulatorError, match="MobileNetV1 or TimmBackbone"):
+        YOLO(tiny_yaml(tmp_path)).train(**short_run, imagenet=True)

@@ -1,0 +1,64 @@
+"""Small models and short runs for the Ultralytics tests."""
+
+import pytest
+import torch
+import yaml
+from ultralytics import YOLO
+
+SHORT_RUN = {"imgsz": 128, "batch": 4, "nbs": 4, "epochs": 1, "plots": False, "val": False, "device": "cpu"}
+
+TINY = {
+    "v4": [("YOLOv5Backbone", {"width": 4}), ("YOLOv4Neck", {"width": 8}), "YOLOv4Detect"],
+    "v5": [
+        ("YOLOv5Backbone", {"width": 4, "num_levels": 4, "eca": True}),
+        ("BiFPN", {"width": 16}),
+        "YOLOv5Detect",
+    ],
+}
+
+
+def write_yaml(path, backbone, head, **keys):
+    path.write_text(yaml.safe_dump({"nc": 2, **keys, "backbone": backbone, "head": head}), encoding="utf-8")
+    return path
+
+
+def tiny_yaml(folder, family="v5", backbone=None, **head_settings):
+    """The parts of a headline model, a few channels wide."""
+    usual_backbone, neck, head = TINY[family]
+    rows = [[-1, 1, name, [settings]] for name, settings in (backbone or usual_backbone, neck)]
+    rows.append([-1, 1, head, ["nc", head_settings]])
+    return write_yaml(folder / f"tiny_{family}.yaml", rows[:1], rows[1:], soft_nms=family == "v5")
+
+
+def eager(model, shift=3.0):
+    """Make an untrained model find boxes, with scores that differ."""
+    torch.manual_seed(0)
+    for norm in model.model.modules():
+        if isinstance(norm, torch.nn.BatchNorm2d):
+            norm.momentum = 1.0
+    with torch.no_grad():
+        model.model.train()(torch.rand(4, 3, 128, 128))
+        head = model.model.model[-1]
+        for conv in head.head.predictors if head.cv3 is None else [branch[-1] for branch in head.cv3]:
+            conv.bias.fill_(-shift)
+            conv.weight.mul_(4)
+    model.model.eval()
+    return model
+
+
+class Interrupted(Exception):
+    pass
+
+
+def train_until_interrupted(model, after_epochs, **arguments):
+    """Returns the run's last.pt."""
+
+    def interrupt(trainer):
+        if trainer.epoch + 1 == after_epochs:
+            raise Interrupted
+
+    model = YOLO(model)
+    model.add_callback("on_model_save", interrupt)
+    with pytest.raises(Interrupted):
+        model.train(**SHORT_RUN | arguments)
+    return model.trainer.last
