@@ -17,14 +17,20 @@ require_supported()  # unpickling a checkpoint imports this module
 class PluginDetect(Detect):
     """The host finds strides, exports and tracks only through a `Detect`. None of its layers is wanted."""
 
-    end2end = False
-
     def __init__(self, head: Head) -> None:
         nn.Module.__init__(self)
         self.head = head
         self.nc, self.nl = head.num_classes, len(head.strides)
         self.stride = torch.tensor(head.strides, dtype=torch.float32)
         self.cv2, self.cv3 = nn.ModuleList(), None  # the host's `fuse` and `load` look into these
+
+    @property
+    def end2end(self) -> bool:
+        return False
+
+    @end2end.setter
+    def end2end(self, wanted: bool) -> None:
+        """`nms=False` asks for an NMS-free branch where there is one. These heads always need NMS."""
 
     def bias_init(self) -> None:
         """The head has set its own biases."""

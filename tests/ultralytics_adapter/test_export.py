@@ -5,7 +5,7 @@ import onnxruntime
 import pytest
 import torch
 from PIL import Image
-from support import REPOSITORY, run
+from support import REPOSITORY, run, unsettle_batch_norms
 from ultralytics import YOLO
 from yolo_support import eager, tiny_yaml
 
@@ -15,16 +15,23 @@ EXAMPLE = REPOSITORY / "examples/onnx_detect.py"
 
 
 def assert_same_detections(exported, weights, photo, **arguments):
-    found = YOLO(exported, task="detect").predict(photo)[0].boxes.data[:20]
-    expected = YOLO(weights).predict(photo, **arguments)[0].boxes.data[:20]
+    found = YOLO(exported, task="detect").predict(photo)[0].boxes.data
+    expected = YOLO(weights).predict(photo, **arguments)[0].boxes.data
     assert len(expected) > 5
-    torch.testing.assert_close(found[:, 4:], expected[:, 4:], atol=1e-3, rtol=0)
-    torch.testing.assert_close(found[:, :4], expected[:, :4], atol=0.1, rtol=0)
+    assert found[:, 4].sum().item() == pytest.approx(expected[:, 4].sum().item(), rel=0.01)
+    tolerance = torch.tensor([0.1, 0.1, 0.1, 0.1, 0.001, 0])
+    assert (
+        ((expected[:20, None] - found).abs() <= tolerance).all(dim=2).any(dim=1).all()
+    )  # near ties may swap
 
 
-@pytest.mark.parametrize("family", ["v4", "v5"])
-def test_dynamic_onnx_agrees_at_other_batches_and_shapes(family, tmp_path):
-    model = eager(YOLO(tiny_yaml(tmp_path, family, ("MobileNetV1", {}) if family == "v4" else None)))
+@pytest.mark.parametrize(("family", "backbone"), [("v4", None), ("v5", None), ("v4", ("MobileNetV1", {}))])
+def test_dynamic_onnx_agrees_at_other_batches_and_shapes(family, backbone, tmp_path):
+    model = YOLO(tiny_yaml(tmp_path, family, backbone))
+    if backbone:  # this deep, an eager random network turns rounding into chaos
+        unsettle_batch_norms(model.model).eval()
+    else:
+        eager(model)
     session = onnxruntime.InferenceSession(model.export(format="onnx", dynamic=True, imgsz=128))
     for shape in ((1, 3, 128, 128), (3, 3, 64, 192)):
         images = torch.rand(shape)

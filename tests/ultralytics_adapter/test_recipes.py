@@ -56,6 +56,7 @@ def test_the_mobilenet_recipe_keeps_its_phases_through_resume(shortened, tmp_pat
     arguments = shortened | {"epochs": 4, "freeze_epochs": 2, "freeze_batch": 4}
     with pytest.raises(Interrupted):
         watcher.train(tiny_yaml(tmp_path, "v4"), cfg="recipe_mobilenet.yaml", **arguments)
+    watcher.stop_after = None
     watcher.train(watcher.model.trainer.last, resume=True)
 
     assert [(epoch["frozen"], epoch["steps"]) for epoch in watcher.epochs] == [(True, 2)] * 2 + [

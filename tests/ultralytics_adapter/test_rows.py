@@ -36,8 +36,8 @@ def test_every_block_is_a_row_at_every_scale(scale, tmp_path):
         [-1, 1, "Conv", [32]],
         [[-1, 1], 1, "Concat", [1]],
     ]
-    write_yaml(tmp_path / f"mine11{scale}.yaml", [STEM, *blocks], [DETECT], scales=SCALES)
-    model = YOLO(f"mine11{scale}.yaml").model.eval()
+    write_yaml(tmp_path / f"my_yolo11{scale}.yaml", [STEM, *blocks], [DETECT], scales=SCALES)
+    model = YOLO(f"my_yolo11{scale}.yaml").model.eval()
 
     depth, width, _ = SCALES[scale]
     assert [block.pointwise.conv.out_channels for block in model.model[5]] == [128 * width] * int(4 * depth)

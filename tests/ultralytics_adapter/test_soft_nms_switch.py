@@ -40,7 +40,7 @@ def test_it_leaves_no_box_that_hard_nms_calls_a_duplicate(detector):
     assert len(boxes) > 20
     # Boxes at the edge are clipped after suppression, which changes their overlaps.
     inside = boxes.xyxy[((boxes.xyxy > 0) & (boxes.xyxy < 128)).all(dim=1)]
-    assert 0.3 < box_iou(inside, inside).triu(1).max() <= 0.7
+    assert 0.3 < box_iou(inside, inside).nan_to_num().triu(1).max() <= 0.7
 
 
 def test_a_choice_made_in_training_stays_with_the_checkpoint(detector, short_run):

@@ -1,0 +1,137 @@
+"""Train the ablation's models on a prepared dataset, keep their val detections, and print their scores.
+
+    python benchmarks/ablation.py DATASET benchmarks/results/idd --rows yolo11n mnv1_yolov4_scse
+
+Run it again to resume: a row with detections is not trained again, and a stopped run goes on from its last epoch.
+"""
+
+import argparse
+import csv
+import gzip
+import json
+from pathlib import Path
+
+import numpy as np
+import yaml
+from coco_scores import PhotoScores, bootstrap_weights
+
+from insulator_plugins.catalogue import read_yaml
+
+ROWS = (
+    *("yolo11n", "mnv1_yolov4_scse", "mnv1_yolov4_separable", "mnv1_yolov4"),
+    *("yolov5s_eca_bifpn", "yolov5s_anchor", "yolov5s_eca", "yolov5s_bifpn"),
+)
+SUPPRESSIONS = {"hard": False, "soft": True}
+TRAINING = {"imgsz": 384, "epochs": 60, "batch": 8, "nbs": 8, "val": False, "plots": False, "cache": "ram"}
+COLUMNS = ("photo", "category", "left", "top", "width", "height", "score")
+
+
+def model_yaml(row: str, runs: Path) -> str:
+    if row != "mnv1_yolov4_separable":
+        return f"{row}.yaml"
+    without_scse = read_yaml("mnv1_yolov4_scse")
+    without_scse["head"][0][3][0].update(scse_inputs=False, scse_upsampling=False)
+    runs.mkdir(parents=True, exist_ok=True)
+    (runs / f"{row}.yaml").write_text(yaml.safe_dump(without_scse), encoding="utf-8")
+    return str(runs / f"{row}.yaml")
+
+
+def train_and_detect(row: str, dataset: Path, results: Path, runs: Path, cpu_bf16: bool) -> None:
+    from ultralytics import YOLO
+
+    place = {"data": str(dataset / "data.yaml"), "project": str(runs), "exist_ok": True}
+    last = runs / row / "weights/last.pt"
+    if not last.exists():
+        YOLO(model_yaml(row, runs)).train(**TRAINING, **place, name=row, cpu_bf16=cpu_bf16)
+    elif (stopped := YOLO(last)).ckpt["epoch"] >= 0:  # a finished run's is -1
+        stopped.train(resume=True)
+    for name, soft_nms in SUPPRESSIONS.items():
+        options = {"soft_nms": soft_nms, "max_det": 100, "save_json": True, "plots": False}
+        folder = YOLO(last).val(**place, **options, name=f"{row}/val_{name}").save_dir
+        draft = results / "unfinished"
+        with gzip.open(draft, "wt", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows(
+                [COLUMNS]
+                + [
+                    (
+                        found["file_name"],
+                        found["category_id"],
+                        *(round(x, 2) for x in found["bbox"]),
+                        found["score"],
+                    )
+                    for found in json.loads((folder / "predictions.json").read_bytes())
+                ]
+            )
+        draft.replace(results / f"{row}.{name}.csv.gz")
+
+
+def read_detections(path: Path, truth: dict) -> list[dict]:
+    photo_ids = {photo["file_name"]: photo["id"] for photo in truth["images"]}
+    with gzip.open(path, "rt", encoding="utf-8", newline="") as file:
+        return [
+            {
+                "image_id": photo_ids[photo],
+                "category_id": int(label),
+                "bbox": [*map(float, box)],
+                "score": float(score),
+            }
+            for photo, label, *box, score in list(csv.reader(file))[1:]
+        ]
+
+
+def print_scores(dataset: Path, results: Path) -> None:
+    truth = json.loads((dataset / "annotations/val.json").read_bytes())
+    weights = bootstrap_weights(len(truth["images"]))
+    names = [category["name"] for category in truth["categories"]]
+    print(
+        f"| model | NMS | mAP50 | mAP50-95 | {' | '.join(names)} | P | R | F1 |\n|---|---|{'--:|' * (5 + len(names))}"
+    )
+    map50 = {}
+    for row, name in ((row, name) for row in ROWS for name in SUPPRESSIONS):
+        if (path := results / f"{row}.{name}.csv.gz").exists():
+            scores = PhotoScores(truth, read_detections(path, truth))
+            ap = scores.average_precision(weights)  # (resample, class, IoU)
+            map50[row, name] = np.nanmean(ap[..., 0], axis=1)
+            plain = [*ap[0, :, 0], *scores.precision_recall_f1(0.5)]
+            cells = [
+                interval(map50[row, name]),
+                interval(np.nanmean(ap, axis=(1, 2))),
+                *(f"{x:.3f}" for x in plain),
+            ]
+            print(f"| `{row}` | {name} | {' | '.join(cells)} |")
+
+    print("\n| change | mAP50, paired |\n|---|--:|")
+    for (row, name), values in map50.items():
+        if (other := (row, "hard") if name == "soft" else ("yolo11n", "hard")) in map50 and other != (
+            row,
+            name,
+        ):
+            change = f"Soft-NMS on `{row}`" if name == "soft" else f"`{row}` for `yolo11n`, hard NMS"
+            print(f"| {change} | {interval(values - map50[other], '+.3f')} |")
+
+
+def interval(resampled: np.ndarray, style: str = ".3f") -> str:
+    low, high = np.percentile(resampled[1:], [2.5, 97.5])
+    return f"{resampled[0]:{style}} ({low:{style}} to {high:{style}})"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("dataset", type=Path, help="a folder made by `insulator prepare`")
+    parser.add_argument("results", type=Path, help="where this dataset's detections are kept")
+    parser.add_argument(
+        "--rows", nargs="*", choices=ROWS, default=ROWS, help="the rows to train; none only scores"
+    )
+    parser.add_argument(
+        "--runs", type=Path, help="where the checkpoints go; default: runs/ablation/ and RESULTS' name"
+    )
+    parser.add_argument("--cpu-bf16", action="store_true")
+    args = parser.parse_args()
+    args.results.mkdir(parents=True, exist_ok=True)
+    runs = (args.runs or Path("runs/ablation", args.results.name)).absolute()
+    for row in args.rows:
+        if not all((args.results / f"{row}.{name}.csv.gz").exists() for name in SUPPRESSIONS):
+            train_and_detect(row, args.dataset.absolute(), args.results, runs, args.cpu_bf16)
+    print_scores(args.dataset, args.results)
