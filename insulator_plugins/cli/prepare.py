@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from insulator_plugins.cli.tile_options import TileSize, chosen_tile_size
 from insulator_plugins.data.dataset import DATA_YAML, SPLITS, fold
 from insulator_plugins.data.formats.labels import class_name
 from insulator_plugins.errors import InsulatorError
@@ -19,15 +20,17 @@ def prepare(
         str | None,
         typer.Option(metavar="TRAIN:VAL:TEST", help="Split anew in these shares, such as 7:2:1."),
     ] = None,
-    keep_split: Annotated[
-        bool, typer.Option("--keep-split", help="Keep the source's split even if it leaks.")
-    ] = False,
+    keep_split: Annotated[bool, typer.Option("--keep-split", help="Keep the source's split even if it leaks.")] = False,
     rename: Annotated[
         list[str] | None, typer.Option(metavar="OLD=NEW", help="Rename or merge a class. Repeatable.")
     ] = None,
     skip_invalid: Annotated[
         bool, typer.Option("--skip-invalid", help="Go on without the items that have problems.")
     ] = False,
+    tile: Annotated[
+        bool, typer.Option("--tile", help="Add each photo's tiles, cut as `insulator inspect` cuts them.")
+    ] = False,
+    tile_size: TileSize = None,
 ) -> None:
     """Turn labelled photos into a dataset for Ultralytics and MMDetection.
 
@@ -45,12 +48,14 @@ def prepare(
         keep_split=keep_split,
         renames=_parse_renames(rename or []),
         skip_invalid=skip_invalid,
+        tile_size=chosen_tile_size(tile, tile_size),
     )
     print_summary(prepared)
     folder = out.absolute()
+    data = shlex.quote(str(folder / DATA_YAML))
     typer.echo(
         "\nTrain with Ultralytics:\n"
-        f"  yolo train model=mnv1_yolov4_scse.yaml data={shlex.quote(str(folder / DATA_YAML))} batch=8 nbs=8\n"
+        f"  yolo train model=mnv1_yolov4_scse.yaml data={data} batch=8 nbs=8\n"
         "or with MMDetection:\n"
         "  insulator configs mmdet_configs\n"
         f"  INSULATOR_DATA={shlex.quote(str(folder))} mim train mmdet mmdet_configs/mnv1_yolov4_scse.py"

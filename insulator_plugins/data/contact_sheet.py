@@ -22,17 +22,17 @@ def draw_contact_sheet(splits: Splits, names: list[str]) -> Image.Image:
         row, column = divmod(position, _COLUMNS)
         left, top = column * _WIDTH, row * (_HEIGHT + _CAPTION)
         sheet.paste(_draw_sample(sample, names), (left, top + _CAPTION))
-        ImageDraw.Draw(sheet).text((left + 4, top + 4), _drawable(f"{split}: {sample.path.name}"), "white")
+        ImageDraw.Draw(sheet).text((left + 4, top + 4), _drawable(f"{split}: {sample.file_name}"), "white")
     return sheet
 
 
 def _choose(splits: Splits) -> list[tuple[str, Sample]]:
-    """Takes turns among the classes of each split and the rotated photos, where mistakes would show."""
+    """Takes turns among the classes of each split, rotated photos and tiles, where mistakes would show."""
     kinds: dict[object, list[tuple[str, Sample]]] = {}
     for split, samples in splits.items():
         for sample in samples:
             for name in dict.fromkeys(box.name for box in sample.boxes):
-                kinds.setdefault((split, name, sample.orientation), []).append((split, sample))
+                kinds.setdefault((split, name, sample.orientation, bool(sample.tile)), []).append((split, sample))
     in_turn = filter(None, chain.from_iterable(zip_longest(*kinds.values())))
     return list(dict.fromkeys(in_turn))[: _COLUMNS * _ROWS]
 
@@ -40,7 +40,7 @@ def _choose(splits: Splits) -> list[tuple[str, Sample]]:
 def _draw_sample(sample: Sample, names: list[str]) -> Image.Image:
     scale = min(_WIDTH / sample.width, _HEIGHT / sample.height)
     size = math.ceil(sample.width * scale), math.ceil(sample.height * scale)
-    picture = open_photo(sample.path, at_least=_WIDTH).resize(size)
+    picture = open_photo(sample.path, at_least=None if sample.tile else _WIDTH).resize(size, box=sample.tile)
     draw = ImageDraw.Draw(picture)
     for name, *edges in sample.boxes:
         x1, y1, x2, y2 = (edge * scale for edge in edges)

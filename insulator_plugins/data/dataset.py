@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from insulator_plugins.data.tiling import Rect
+
 SPLITS = ("train", "val", "test")
 DATA_YAML = "data.yaml"
 
@@ -21,7 +23,7 @@ class Box(NamedTuple):
 
 @dataclass(frozen=True)
 class Sample:
-    """A photo and its boxes. Width and height are those of the upright photo."""
+    """A photo, or a tile of it, and its boxes. Width and height are those of the upright picture."""
 
     path: Path
     width: int
@@ -30,6 +32,12 @@ class Sample:
     boxes: tuple[Box, ...] = ()
     fingerprint: bytes = field(default=b"", repr=False)  # See copies.py.
     source_splits: tuple[str, ...] = ()  # More than one if the source lists the photo twice.
+    tile: Rect | None = None  # The part of the photo that this is.
+
+    @property
+    def file_name(self) -> Path:
+        corner = f"_x{self.tile.x1}_y{self.tile.y1}" if self.tile else ""
+        return Path(self.path.stem + corner + self.path.suffix)
 
 
 Splits = dict[str, list[Sample]]

@@ -1,21 +1,26 @@
 """Finding photos in a folder tree, and opening them the way up that a viewer shows them."""
 
 import os
+import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from insulator_plugins.errors import InsulatorError
 
 PHOTO_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".mpo", ".png", ".tif", ".tiff", ".webp"})
 MAX_PIXELS = 160_000_000  # The largest aerial cameras take 150 megapixels.
+MIN_SIDE = 10  # Ultralytics calls a smaller photo corrupt.
 MAX_FOLDER_DEPTH = 32
 MAX_FILES = 500_000
+JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
 
 _ARCHIVE_LITTER = "__MACOSX"
+_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
 
 
 class PhotoError(InsulatorError):
@@ -24,6 +29,11 @@ class PhotoError(InsulatorError):
     def __init__(self, path: Path, cause: str) -> None:
         super().__init__(f"{path}: {cause}")
         self.cause = cause
+
+
+class PhotoTooLarge(PhotoError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, f"has more than {MAX_PIXELS // 10**6} megapixels")
 
 
 def list_files(folder: Path) -> list[Path]:
@@ -66,22 +76,41 @@ def open_stored(path: Path) -> Iterator[Image.Image]:
 
     Pillow decodes lazily, so its errors inside the `with` block also become `PhotoError`.
     """
-    too_large = f"has more than {MAX_PIXELS // 10**6} megapixels"
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # MAX_PIXELS stands in for it.
-            with Image.open(path, formats=("JPEG", "PNG", "BMP", "TIFF", "WEBP")) as photo:
+            with path.open("rb") as file, _read_header(file, path) as photo:
                 if photo.width * photo.height > MAX_PIXELS:
-                    raise PhotoError(path, too_large)
+                    raise PhotoTooLarge(path)
                 yield photo
     except InsulatorError:
         raise
-    except Image.DecompressionBombError as error:
-        raise PhotoError(path, too_large) from error
-    except Image.UnidentifiedImageError as error:
-        raise PhotoError(path, "is not a JPEG, PNG, BMP, TIFF or WebP photo") from error
-    except (OSError, SyntaxError, ValueError) as error:
-        raise PhotoError(path, f"cannot be read as a photo ({error})") from error
+    except (OSError, SyntaxError, TypeError, ValueError, struct.error) as error:
+        reason = getattr(error, "strerror", None) or error  # Without the path, which reports must not hold.
+        raise PhotoError(path, f"cannot be read as a photo ({reason})") from error
+
+
+def _read_header(file: BinaryIO, path: Path) -> Image.Image:
+    """Not `Image.open`: Ultralytics replaces it with one that runs pip when it meets a damaged file."""
+    Image.init()
+    signature = file.read(16)
+    file.seek(0)
+    for name in _FORMATS:
+        read, accepts = Image.OPEN[name]
+        if accepts and accepts(signature):
+            return read(file, "")
+    raise PhotoError(path, "is not a JPEG, PNG, BMP, TIFF or WebP photo")
+
+
+def check_sides(path: Path, size: tuple[int, int]) -> None:
+    if min(size) < MIN_SIDE:
+        raise PhotoError(path, f"has a side shorter than {MIN_SIDE} pixels")
+
+
+def orientation_of(photo: Image.Image) -> int:
+    """The EXIF tag of a photo from `open_stored`. 1 is upright; from 5 on, width and height swap."""
+    orientation = photo.getexif().get(ExifTags.Base.Orientation, 1)
+    return int(orientation) if orientation in range(1, 9) else 1
 
 
 def decode_upright(photo: Image.Image, *, at_least: int | None = None) -> Image.Image:

@@ -12,6 +12,7 @@ from insulator_plugins.data.dataset import Findings, Sample, Splits
 from insulator_plugins.data.reading import read_source
 from insulator_plugins.data.splitting import Shares, split_groups
 from insulator_plugins.data.terminal import printable
+from insulator_plugins.data.tile_samples import with_tiles
 from insulator_plugins.data.writing import check_destination, name_files, staged, write_data_yaml, write_split
 from insulator_plugins.errors import InsulatorError
 
@@ -37,12 +38,11 @@ def prepare(
     renames: Mapping[str, str] | None = None,
     skip_invalid: bool = False,
     class_order: Sequence[str] = (),
+    tile_size: int | None = None,
 ) -> Prepared:
     """Turns the labelled photos under `source` into a dataset in `out`, for Ultralytics and MMDetection."""
     if out.resolve().is_relative_to(source.resolve()):
-        raise InsulatorError(
-            f"{out} lies inside {source}, which is never changed. Choose a folder outside it."
-        )
+        raise InsulatorError(f"{out} lies inside {source}, which is never changed. Choose a folder outside it.")
     check_destination(out)
 
     findings = Findings(source.resolve())
@@ -56,6 +56,8 @@ def prepare(
 
     groups = group_copies(samples)
     splits, account = split_groups(groups, shares, keep_split, findings)
+    if tile_size:  # After the split, so that no photo's tiles can leak across it.
+        splits = with_tiles(splits, tile_size, findings)
     prepared = Prepared(out, names, splits, [group for group in groups if len(group) > 1], account, findings)
     _write(prepared)
     return prepared
@@ -76,7 +78,7 @@ def _write(prepared: Prepared) -> None:
             write_split(folder, split, files, prepared.names)
             for file_name, sample in files.items():
                 origins[f"images/{split}/{file_name}"] = findings.name(sample.path)
-                if file_name != sample.path.name:
+                if file_name != sample.file_name.name:
                     findings.note(sample.path, "shares its name with another photo, so it gets a number")
         draw_contact_sheet(prepared.splits, prepared.names).save(folder / CONTACT_SHEET, quality=85)
         report = {

@@ -8,14 +8,11 @@ from insulator_plugins.data.dataset import Box, Findings, Sample, fold
 from insulator_plugins.data.formats.labels import Labels
 from insulator_plugins.data.inventory import Inventory
 from insulator_plugins.data.matching import PhotoIndex, match_labels
-from insulator_plugins.data.photos import PhotoError, decode_upright, open_stored
+from insulator_plugins.data.photos import PhotoError, check_sides, decode_upright, open_stored, orientation_of
 from insulator_plugins.data.placing import Ambiguous, disputed_class, ignores_rotation, place_boxes
 from insulator_plugins.data.source_split import SourceSplit
 from insulator_plugins.data.terminal import progress
 from insulator_plugins.errors import InsulatorError
-
-MIN_SIDE = 10  # Ultralytics calls a smaller photo corrupt.
-_EXIF_ORIENTATION = 0x0112
 
 
 def read_source(findings: Findings) -> tuple[list[Sample], list[str]]:
@@ -59,9 +56,7 @@ def read_source(findings: Findings) -> tuple[list[Sample], list[str]]:
     return samples, inventory.class_order
 
 
-def _account_for_unlabelled(
-    inventory: Inventory, labels_of: dict[Path, list[Labels]], findings: Findings
-) -> None:
+def _account_for_unlabelled(inventory: Inventory, labels_of: dict[Path, list[Labels]], findings: Findings) -> None:
     """A photo without labels may be empty or just not done yet. Only a YOLO dataset defines it as empty."""
     yolo_folders = {
         photo.parent
@@ -79,9 +74,7 @@ def _account_for_unlabelled(
             labels_of[photo] = []
             findings.note(photo, "has no label file, which in a YOLO dataset means no objects")
         elif unread:
-            findings.problem(
-                photo, f"has no labels, unless they are in the faulty {findings.name(unread[0])}"
-            )
+            findings.problem(photo, f"has no labels, unless they are in the faulty {findings.name(unread[0])}")
         else:
             findings.problem(photo, f"has no labels; if it shows no object, add an empty {photo.stem}.txt")
 
@@ -90,15 +83,13 @@ def _measure(path: Path) -> Sample:
     """Decodes the whole photo, so that a damaged one is found now and not in training."""
     with open_stored(path) as stored:
         width, height = stored.size
-        orientation = stored.getexif().get(_EXIF_ORIENTATION, 1)
-        orientation = int(orientation) if orientation in range(1, 9) else 1
+        orientation = orientation_of(stored)
         preview = decode_upright(stored, at_least=FINGERPRINT_SOURCE_SIDE)
         if stored.format == "TIFF":  # Some Pillow versions give a TIFF's size already turned.
             width, height = preview.size
         elif orientation >= 5:
             width, height = height, width
-    if min(width, height) < MIN_SIDE:
-        raise PhotoError(path, f"has a side shorter than {MIN_SIDE} pixels")
+    check_sides(path, (width, height))
     return Sample(path, width, height, orientation, fingerprint=fingerprint(preview))
 
 

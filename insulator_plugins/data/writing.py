@@ -1,21 +1,21 @@
 """Writing splits as a dataset that both hosts read. docs/datasets.md describes the layout."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import yaml
+from PIL import Image
 
 from insulator_plugins.data.dataset import DATA_YAML, Sample, Splits, fold
-from insulator_plugins.data.photos import open_photo
+from insulator_plugins.data.photos import JPEG_END, JPEG_START, open_photo
 from insulator_plugins.data.terminal import progress
 from insulator_plugins.errors import InsulatorError
-
-_JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 
 
 def check_destination(out: Path) -> None:
@@ -37,13 +37,13 @@ def staged(out: Path) -> Iterator[Path]:
 
 def name_files(samples: list[Sample]) -> dict[str, Sample]:
     """Each sample under its photo's name, numbered where two would share a label file."""
-    wanted = {fold(sample.path.stem) for sample in samples}
+    wanted = {fold(sample.file_name.stem) for sample in samples}
     given: set[str] = set()
     named = {}
     for sample in samples:
-        stem = sample.path.stem
+        stem = sample.file_name.stem
         if fold(stem) in given:
-            numbered = (f"{sample.path.stem}_{number}" for number in count(2))
+            numbered = (f"{sample.file_name.stem}_{number}" for number in count(2))
             stem = next(name for name in numbered if fold(name) not in wanted and fold(name) not in given)
         given.add(fold(stem))
         named[stem + sample.path.suffix] = sample
@@ -54,8 +54,9 @@ def write_split(folder: Path, split: str, files: dict[str, Sample], names: list[
     images, labels, annotations = folder / "images" / split, folder / "labels" / split, folder / "annotations"
     for subfolder in (images, labels, annotations):
         subfolder.mkdir(parents=True, exist_ok=True)
+    decode = lru_cache(maxsize=1)(open_photo)  # A photo's tiles follow one another.
     for file_name, sample in progress(files.items(), f"Writing {split}"):
-        _write_photo(sample, images / file_name)
+        _write_photo(sample, images / file_name, decode)
         (labels / file_name).with_suffix(".txt").write_text(_yolo_rows(sample, names), encoding="ascii")
     # ASCII with escapes, because pycocotools opens the file in the locale's encoding.
     (annotations / f"{split}.json").write_text(json.dumps(_coco(files, names)), encoding="ascii")
@@ -68,16 +69,16 @@ def write_data_yaml(folder: Path, splits: Splits, names: list[str]) -> None:
     (folder / DATA_YAML).write_text(text, encoding="utf-8")
 
 
-def _write_photo(sample: Sample, target: Path) -> None:
+def _write_photo(sample: Sample, target: Path, decode: Callable[[Path], Image.Image]) -> None:
     """A real copy, never a link: Ultralytics rewrites photos that it thinks are damaged."""
-    if sample.orientation != 1:
+    if sample.tile or sample.orientation != 1:
         # Turned for good, since OpenCV follows the EXIF tag in some formats and versions only.
         options: dict[str, Any] = {} if target.suffix.lower() in (".tif", ".tiff") else {"quality": 95}
-        open_photo(sample.path).save(target, **options)
+        decode(sample.path).crop(sample.tile).save(target, **options)
         return
     data = sample.path.read_bytes()
-    if data.startswith(_JPEG_START) and not data.endswith(_JPEG_END):
-        data += _JPEG_END  # Cameras append data, for which Ultralytics would warn and re-encode the photo.
+    if data.startswith(JPEG_START) and not data.endswith(JPEG_END):
+        data += JPEG_END  # Cameras append data, for which Ultralytics would warn and re-encode the photo.
     target.write_bytes(data)
 
 
@@ -94,9 +95,7 @@ def _coco(files: dict[str, Sample], names: list[str]) -> dict[str, Any]:
     images = []
     annotations: list[dict[str, Any]] = []
     for image_id, (file_name, sample) in enumerate(files.items(), 1):
-        images.append(
-            {"id": image_id, "file_name": file_name, "width": sample.width, "height": sample.height}
-        )
+        images.append({"id": image_id, "file_name": file_name, "width": sample.width, "height": sample.height})
         for name, x1, y1, x2, y2 in sample.boxes:
             width, height = round(x2 - x1, 2), round(y2 - y1, 2)
             annotations.append(
