@@ -11,6 +11,7 @@ from insulator_plugins.cli.configs import configs
 from insulator_plugins.cli.convert import convert
 from insulator_plugins.cli.doctor import doctor
 from insulator_plugins.cli.heatmap import heatmap
+from insulator_plugins.cli.inspect import inspect
 from insulator_plugins.cli.models import models
 from insulator_plugins.cli.prepare import prepare
 from insulator_plugins.errors import InsulatorError
@@ -41,6 +42,7 @@ def main() -> None:
         )  # A terminal may lack the letters of a user's names.
 
 
+app.command()(inspect)
 app.command()(prepare)
 app.command()(models)
 app.command()(heatmap)

@@ -1,0 +1,45 @@
+"""`insulator inspect`"""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from insulator_plugins.cli.tile_options import TileSize, chosen_tile_size
+from insulator_plugins.errors import InsulatorError
+
+
+def inspect(
+    photos: Annotated[Path, typer.Argument(help="A folder of photos, with any subfolders, or one photo.")],
+    model: Annotated[Path, typer.Option(help="An Ultralytics checkpoint or export.")],
+    out: Annotated[Path, typer.Option(help="A new or empty folder, or a report to complete.")],
+    conf: Annotated[float, typer.Option(help="The lowest confidence to report.")] = 0.25,
+    defect: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CLASS", help="A defect class. Repeatable. Default: all but 'insulator'."),
+    ] = None,
+    tile: Annotated[
+        bool, typer.Option("--tile/--no-tile", help="Also search overlapping tiles, for small defects.")
+    ] = False,
+    tile_size: TileSize = None,
+) -> None:
+    """Turn a flight's photos into a defect report: a web page, tables and a map layer.
+
+    The photos are only read. Run the same command again to go on after an interruption.
+    """
+    if not 0 < conf < 1:
+        raise InsulatorError(f"--conf {conf}: give a confidence between 0 and 1.")
+    tile_size = chosen_tile_size(tile, tile_size)
+    if not find_spec("ultralytics"):
+        raise InsulatorError("Inspecting needs Ultralytics. Run: pip install ultralytics")
+    from insulator_plugins.inspection.inspect import inspect as inspect_flight
+    from insulator_plugins.inspection.summary import print_summary
+    from insulator_plugins.ultralytics.detecting import load_model
+
+    loaded = load_model(model)
+    defect_classes = loaded.defect_classes(defect or ())
+    results = inspect_flight(photos, loaded, out, conf=conf, tile_size=tile_size, defect_classes=defect_classes)
+    print_summary(results, defect_classes, out)
+    if any(result.problem for result in results):
+        raise InsulatorError("Some photos were not inspected, and may show defects. photos.csv lists them.")

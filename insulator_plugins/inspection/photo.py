@@ -1,0 +1,81 @@
+"""A photo that is decoded no finer than its use needs, since decoding takes as long as a small model."""
+
+import math
+from functools import cached_property
+from pathlib import Path
+
+from PIL import Image, ImageDraw
+from PIL.JpegImagePlugin import JpegImageFile
+
+from insulator_plugins.data.photos import (
+    JPEG_END,
+    PhotoError,
+    check_sides,
+    decode_upright,
+    open_photo,
+    open_stored,
+    orientation_of,
+)
+from insulator_plugins.data.tiling import Rect
+
+_PREVIEW_SIZE, _CROP_SIZE = 1024, 256  # See `Photo.part`.
+_CROP_OUTLINE = "#ffd60a"
+_JPEG_FILLER = ((128, 128),) * 3  # The extrema of what libjpeg draws, without an error, once data runs out.
+
+
+class Photo:
+    """All positions are in pixels of the upright photo at full size."""
+
+    def __init__(self, path: Path, detail: float) -> None:
+        """`detail` is the share of the full resolution that most parts will be wanted at."""
+        self.path = path
+        with open_stored(path) as stored:
+            width, height = stored.size
+            check_sides(path, stored.size)
+            is_turned = orientation_of(stored) >= 5
+            detail = max(detail, _PREVIEW_SIZE / max(width, height))
+            self._coarse = decode_upright(stored, at_least=math.ceil(min(width, height) * detail))
+            if not isinstance(stored, JpegImageFile):  # Only these are decoded at a smaller size.
+                width, height = self._coarse.size
+            elif _lacks_end_marker(stored, path) or _ends_in_filler(stored):
+                raise PhotoError(path, "is cut short")
+            elif is_turned:
+                width, height = height, width
+        self.area = Rect(0, 0, width, height)
+
+    def part(self, area: Rect, size: int) -> Image.Image:
+        """An area with a longer side from `size` to twice that, or at full resolution if that is less."""
+        is_fine_enough = max(area.width, area.height) * self._coarse.width >= size * self.area.width
+        source = self._coarse if is_fine_enough else self._full
+        area = area.scaled(source.width / self.area.width) & Rect(0, 0, *source.size)
+        return source.reduce(max(max(area.width, area.height) // size, 1), area)
+
+    def preview(self) -> Image.Image:
+        return self.part(self.area, _PREVIEW_SIZE)
+
+    def crop(self, box: Rect) -> Image.Image:
+        """A box, outlined, with enough around it to judge it by."""
+        side = max(2 * box.width, 2 * box.height, _CROP_SIZE)
+        left = max(min((box.x1 + box.x2 - side) // 2, self.area.width - side), 0)
+        top = max(min((box.y1 + box.y2 - side) // 2, self.area.height - side), 0)
+        area = Rect(left, top, left + side, top + side) & self.area
+        picture = self.part(area, _CROP_SIZE)
+        outline = Rect(box.x1 - left, box.y1 - top, box.x2 - left, box.y2 - top)
+        ImageDraw.Draw(picture).rectangle(outline.scaled(picture.width / area.width), outline=_CROP_OUTLINE, width=2)
+        return picture
+
+    @cached_property
+    def _full(self) -> Image.Image:
+        return self._coarse if self._coarse.width == self.area.width else open_photo(self.path)
+
+
+def _lacks_end_marker(stored: JpegImageFile, path: Path) -> bool:
+    """An interrupted copy can have its full length, with zeros that decode without an error."""
+    metadata = sum(4 + len(content) for _, content in stored.applist)  # A thumbnail has a marker of its own.
+    return path.read_bytes().find(JPEG_END, 2 + metadata) < 0
+
+
+def _ends_in_filler(stored: Image.Image) -> bool:
+    """Recovery tools close a cut JPEG with an end marker, and its missing rows then decode as flat grey."""
+    first, last = (stored.crop((0, y, stored.width, y + 1)).convert("RGB").getextrema() for y in (0, stored.height - 1))
+    return last == _JPEG_FILLER != first

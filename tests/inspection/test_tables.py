@@ -1,0 +1,137 @@
+"""The report's tables and map layer."""
+
+import codecs
+import json
+import os
+import sys
+
+import pyogrio
+import pytest
+from inspection.flights import BLUE, DEFECT, GREEN, RED, STRING, colour_model, exif, paint, save, table
+from PIL.TiffImagePlugin import IFDRational
+
+from insulator_plugins.errors import InsulatorError
+from insulator_plugins.inspection.camera import Camera, read_camera
+from insulator_plugins.inspection.inspect import inspect
+
+TIME = "2024-05-06T07:08:09"
+
+
+def test_a_defect_has_its_box_insulator_and_camera(card, out):
+    save(card / "a.png", paint([(BLUE, STRING), (RED, DEFECT), (GREEN, (10, 120, 40, 150))]), exif=exif())
+    save(card / "b.jpg", paint([(BLUE, STRING)]))
+    inspect(card, colour_model(), out)
+    broken, flashover = table(out / "defects.csv")
+    assert (out / broken.pop("crop")).is_file()
+    assert broken == {
+        "photo": "a.png",
+        "class": "broken",
+        "confidence": "0.9",
+        **dict(zip(("x1", "y1", "x2", "y2"), map(str, DEFECT), strict=True)),
+        "insulator": "1",
+        "latitude": "10.5",
+        "longitude": "20.26",
+        "altitude": "120.5",
+        "time": TIME,
+        "position_of": "camera",
+    }
+    assert (flashover["class"], flashover["insulator"]) == ("flashover", "")
+    assert [
+        (row["photo"], row["status"], row["defects"], row["insulators"], row["latitude"])
+        for row in table(out / "photos.csv")
+    ] == [("a.png", "defects", "2", "1", "10.5"), ("b.jpg", "none_found", "0", "1", "")]
+
+
+@pytest.mark.parametrize(
+    ("tags", "expected"),
+    [
+        (exif(("S", 10, 30, 0), ("W", 20, 15, 36), (1, 28)), Camera(-10.5, -20.26, -28, TIME)),
+        (exif(("N", 0, 0, 0), zone="+08:00"), Camera(0, 20.26, 120.5, f"{TIME}+08:00")),
+        (exif(altitude=(0, IFDRational(0, 0))), Camera(10.5, 20.26, None, TIME)),
+        (exif(("N", 0, 0, 0), ("E", 0, 0, 0)), Camera(time=TIME)),
+        (exif(("N", *[IFDRational(0, 0)] * 3)), Camera(time=TIME)),
+        (exif(("N", 91, 0, 0)), Camera(time=TIME)),
+        (exif(("", 10, 30, 0)), Camera(time=TIME)),
+        (b"", Camera()),
+    ],
+)
+def test_positions_have_their_sign_or_are_empty(card, tags, expected):
+    assert read_camera(save(card / "a.jpg", exif=tags)) == expected
+
+
+def test_real_drone_photos(shared_data, out):
+    (result,) = inspect(shared_data / "flight/images/DJI_0062.JPG", colour_model(), out)
+    assert (result.problem, result.width, result.height) == (None, 4000, 2250)
+    assert result.camera == Camera(55.8726222, 48.7863233, 114.38, "2023-04-12T16:42:52")
+    assert read_camera(shared_data / "flight_other_camera/DJI_0018.JPG").longitude == -91.9945599
+
+
+def test_gdal_opens_the_map_layer(card, out):
+    save(card / "塔.jpg", exif=exif(longitude=("W", 20, 15, 36)))
+    save(card / "no gps.jpg")
+    inspect(card, colour_model(), out)
+    layer, _, geometries, columns = pyogrio.raw.read(out / "defects.geojson")
+    fields = dict(zip(layer["fields"], columns, strict=True))
+    assert (layer["crs"], layer["geometry_type"]) == ("EPSG:4326", "Point")
+    assert list(fields["photo"]) == ["no gps.jpg", "塔.jpg"]
+    assert list(fields["position_of"]) == [None, "camera"]
+    assert geometries[0] is None
+    assert pyogrio.read_info(out / "defects.geojson", force_total_bounds=True)["total_bounds"][:2] == (
+        -20.26,
+        10.5,
+    )
+
+
+def test_a_flight_without_defects_has_empty_tables(card, out):
+    inspect(save(card / "a.jpg", paint([])), colour_model(), out)
+    assert (out / "defects.csv").read_text("utf-8-sig").startswith("photo,class,confidence")
+    assert table(out / "defects.csv") == []
+    assert pyogrio.read_info(out / "defects.geojson")["features"] == 0
+
+
+def test_names_stay_text_in_a_spreadsheet(card, out):
+    names = {
+        "=1+1.jpg": "'=1+1.jpg",
+        " @a.jpg": "' @a.jpg",
+        "a;-1.jpg": "a;'-1.jpg",
+        "塔,1-2.jpg": "塔,1-2.jpg",
+    }
+    for name in names:
+        save(card / name, exif=exif(("S", 10, 30, 0)))
+    inspect(card, colour_model(("绝缘子", "+破损")), out)
+    for file in (out / "defects.csv", out / "photos.csv"):
+        assert file.read_bytes().startswith(codecs.BOM_UTF8)
+        assert {(row["photo"], row["latitude"]) for row in table(file)} == {(n, "-10.5") for n in names.values()}
+    assert {row["class"] for row in table(out / "defects.csv")} == {"'+破损"}
+    features = json.loads((out / "defects.geojson").read_bytes())["features"]
+    assert {feature["properties"]["photo"] for feature in features} == set(names)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_name_that_is_not_text_is_spelled_out(card, out):
+    folder = card / os.fsdecode(b"\xff")
+    save(folder / os.fsdecode(b"\xcb\xfe.jpg"))
+    inspect(folder, colour_model(), out)
+    assert table(out / "photos.csv")[0]["photo"] == r"\xcb\xfe.jpg"
+
+
+@pytest.mark.parametrize(
+    ("classes", "wanted", "defects", "insulators"),
+    [
+        (["Insulator", "broken", "nest"], [], ["broken", "nest"], ["Insulator"]),
+        (["Insulator", "broken", "nest"], ["BROKEN"], ["broken"], ["Insulator"]),
+        (["glass", "porcelain", "broken"], ["broken"], ["broken"], ["glass", "porcelain"]),
+        (["1"], [], ["1"], []),
+    ],
+)
+def test_which_classes_are_defects(classes, wanted, defects, insulators):
+    model = colour_model(classes)
+    assert model.defect_classes(wanted) == defects
+    assert model.insulator_classes(defects) == insulators
+
+
+@pytest.mark.parametrize(("wanted", "message"), [([], "Name one with --defect"), (["x"], "no class 'x'")])
+def test_a_search_that_could_find_no_defect_is_refused(card, out, wanted, message):
+    with pytest.raises(InsulatorError, match=message):
+        inspect(save(card / "a.jpg"), colour_model(["insulator"]), out, defect_classes=wanted)
+    assert not out.exists()
