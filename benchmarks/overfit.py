@@ -1,6 +1,6 @@
 """Each head, on a small network, must learn 16 photos by heart: then assigner, loss and decoder agree.
 
-python benchmarks/overfit.py DATASET
+python benchmarks/overfit.py DATASET [HEAD...]
 """
 
 import shutil
@@ -17,7 +17,7 @@ PHOTOS = 16
 UNAUGMENTED = dict.fromkeys(("mosaic", "scale", "translate", "fliplr", "hsv_h", "hsv_s", "hsv_v"), 0.0)
 TRAINING = {
     "imgsz": 320,
-    "epochs": 200,
+    "epochs": 400,
     "batch": 8,
     "nbs": 8,
     "optimizer": "AdamW",
@@ -46,7 +46,7 @@ def write(path: Path, contents: dict) -> Path:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         data, results = take_photos(Path(sys.argv[1]), Path(scratch)), {}
-        for head in HEAD_ROWS:
+        for head in sys.argv[2:] or HEAD_ROWS:
             backbone = [[-1, 1, "YOLOv5Backbone", [{"width": 8}]]]
             rest = [[-1, 1, "BiFPN", [{"width": 48, "repeats": 1}]], [-1, 1, head, ["nc"]]]
             model = YOLO(write(Path(scratch, "model.yaml"), {"nc": 1, "backbone": backbone, "head": rest}))

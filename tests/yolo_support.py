@@ -30,7 +30,12 @@ def tiny_yaml(folder, family="v5", backbone=None, **head_settings):
     return write_yaml(folder / f"tiny_{family}.yaml", rows[:1], rows[1:], soft_nms=family == "v5")
 
 
-def eager(model, shift=3.0):
+def small_stock_yaml(folder):
+    backbone = [[-1, 1, "Conv", [16, 5, 4]], [-1, 1, "Conv", [16, 3, 2]], [-1, 1, "Conv", [16, 3, 2]]]
+    return write_yaml(folder / "small_stock.yaml", backbone, [[[1, 2], 1, "Detect", ["nc"]]])
+
+
+def eager(model):
     """Make an untrained model find boxes, with scores that differ."""
     torch.manual_seed(0)
     for norm in model.model.modules():
@@ -40,7 +45,7 @@ def eager(model, shift=3.0):
         model.model.train()(torch.rand(4, 3, 128, 128))
         head = model.model.model[-1]
         for conv in head.head.predictors if head.cv3 is None else [branch[-1] for branch in head.cv3]:
-            conv.bias.fill_(-shift)
+            conv.bias.fill_(-1)
             conv.weight.mul_(4)
     model.model.eval()
     return model

@@ -19,21 +19,14 @@ class AnchorHook(Hook):
     Anchors are a buffer, so checkpoints hold them, and the moving average copies them at its first step.
     """
 
-    def before_run(self, runner: Runner) -> None:
-        heads = [module for module in detector_of(runner).modules() if isinstance(module, AnchorHead)]
-        self.configured = {head: head.anchor_sizes.clone() for head in heads}
-
     def before_train(self, runner: Runner) -> None:
         if runner.iter > 0:  # resumed
             return
-        for head, configured in self.configured.items():
-            if head.auto_anchors:
+        for head in detector_of(runner).modules():
+            if isinstance(head, AnchorHead) and head.auto_anchors:
                 runner.logger.info(head.fit_anchors(_box_sizes(runner.train_dataloader.dataset)))
-            elif head.anchors_given and not torch.allclose(head.anchor_sizes, configured, rtol=0.001):
-                runner.logger.warning(
-                    f"The weights were trained with anchors {head.anchor_list()}; keeping the config's."
-                )
-                head.anchor_sizes.copy_(configured)
+            elif isinstance(head, AnchorHead) and (warning := head.keep_given_anchors()):
+                runner.logger.warning(warning)
 
 
 def _box_sizes(dataset: Any) -> torch.Tensor:

@@ -41,8 +41,8 @@ class AnchorHead(Head):
         if len(inputs) > len(OBJECTNESS_BALANCE):
             raise InsulatorError(f"it takes at most {len(OBJECTNESS_BALANCE)} levels, and got {len(inputs)}")
         self.auto_anchors = anchors == "auto"
-        self.anchors_given = anchors is not None and not self.auto_anchors
-        if not self.anchors_given:
+        self.given_anchors = None if self.auto_anchors else anchors
+        if self.given_anchors is None:
             if len(inputs) not in self.default_anchors and not self.auto_anchors:
                 raise InsulatorError(
                     f"there are no default anchors for {len(inputs)} levels; give anchors, or auto"
@@ -68,6 +68,17 @@ class AnchorHead(Head):
         self.anchor_sizes.copy_(fitted.view_as(self.anchor_sizes))
         recall = anchor_tools.best_possible_recall(box_sizes, fitted)
         return f"Fitted anchors to {len(box_sizes)} boxes, best possible recall {recall:.3f}: {self.anchor_list()}"
+
+    def keep_given_anchors(self) -> str | None:
+        """Call after loading weights, whose anchors must not replace ones spelled out. Returns a warning if they did."""
+        if self.given_anchors is None:
+            return None
+        given = anchor_tools.anchor_tensor(self.given_anchors, len(self.strides)).to(self.anchor_sizes)
+        if torch.allclose(given, self.anchor_sizes, rtol=0.001):  # but for float16 rounding
+            return None
+        warning = f"The weights were trained with anchors {self.anchor_list()}; keeping the ones given for this model."
+        self.anchor_sizes.copy_(given)
+        return warning
 
     def anchor_list(self) -> AnchorList:
         """The anchors as a YAML or a config spells them."""

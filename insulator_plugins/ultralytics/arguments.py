@@ -18,6 +18,7 @@ TRAINING_ARGUMENTS = (
     "cpu_bf16",
 )
 ARGUMENTS = ("soft_nms", "imagenet", *TRAINING_ARGUMENTS)
+RECIPE_KEY = "insulator_recipe"  # where a run keeps its training arguments, in the model's YAML
 
 
 def attach(cfg: Any) -> None:

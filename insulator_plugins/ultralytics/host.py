@@ -43,7 +43,7 @@ def wraps(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
 
 def our_layers(model: Any) -> list[Any]:
     """The plugin's layers in an Ultralytics model. A repeated row is a Sequential of them."""
-    layers = getattr(model, "model", ())
+    layers = model.model.children() if hasattr(model, "model") else ()
     return [layer for layer in layers if str(getattr(layer, "type", "")).startswith("insulator_plugins.")]
 
 

@@ -9,7 +9,8 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_map_only
 
-from insulator_plugins.ultralytics.host import is_supported, our_layers, require_supported, wraps
+from insulator_plugins.ultralytics.arguments import RECIPE_KEY
+from insulator_plugins.ultralytics.host import is_supported, log, our_layers, require_supported, wraps
 
 # Spelled out, so that a stock model is told from ours without importing the networks.
 ROW_NAMES = (
@@ -59,14 +60,17 @@ def _attach_loading(tasks: Any) -> None:
             norm.eps, norm.momentum = setting
 
     @wraps(tasks.BaseModel, "load")
-    def _transfer(stock: Callable[..., Any], model: Any, weights: Any, *args: Any, **kwargs: Any) -> Any:
+    def _transfer(stock: Callable[..., Any], model: Any, weights: Any, *args: Any, **kwargs: Any) -> None:
         source = (weights.get("ema") or weights["model"]) if isinstance(weights, dict) else weights
         if not our_layers(model) and not our_layers(source):
-            return stock(model, weights, *args, **kwargs)
-        from insulator_plugins.ultralytics.transfer import aligned, keeping_given_anchors
+            stock(model, weights, *args, **kwargs)
+            return
+        from insulator_plugins.ultralytics.transfer import aligned
 
-        with keeping_given_anchors(model):
-            return stock(model, aligned(source, model), *args, **kwargs)
+        stock(model, aligned(source, model), *args, **kwargs)
+        head = plugin_head(model)
+        if hasattr(head, "keep_given_anchors") and (warning := head.keep_given_anchors()):
+            log(warning, warning=True)
 
     @wraps(tasks, "torch_safe_load")
     def _read(stock: Callable[..., Any], weight: Any, *args: Any, **kwargs: Any) -> Any:
@@ -98,7 +102,7 @@ def _attach_loss(tasks: Any) -> None:
     def _faster_on_cpu(
         stock: Callable[..., Any], model: Any, batch: dict[str, Any], preds: Any = None
     ) -> Any:
-        bfloat16 = getattr(model, "yaml", {}).get("training", {}).get("cpu_bf16", False)
+        bfloat16 = getattr(model, "yaml", {}).get(RECIPE_KEY, {}).get("cpu_bf16", False)
         if preds is None and batch["img"].is_cpu and (bfloat16 or our_layers(model)):
             from insulator_plugins.nn.cpu_bfloat16 import cpu_bfloat16
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.ultralytics.arguments import TRAINING_ARGUMENTS
+from insulator_plugins.ultralytics.arguments import RECIPE_KEY, TRAINING_ARGUMENTS
 from insulator_plugins.ultralytics.host import log, our_layers, wraps
 from insulator_plugins.ultralytics.models import plugin_head
 
@@ -28,10 +28,10 @@ def _start(trainer: Any, model: Any) -> None:
     if imagenet := vars(trainer.args).pop("imagenet", False):
         _load_imagenet_trunk(imagenet, model, trainer.ema.ema)
     _move_arguments(trainer, description)
-    if "training" in description:
+    if RECIPE_KEY in description:
         from insulator_plugins.ultralytics.recipe import Recipe
 
-        trainer.insulator_recipe = Recipe(trainer, model, **description["training"])
+        trainer.insulator_recipe = Recipe(trainer, model, **description[RECIPE_KEY])
     for layer in our_layers(model):
         if getattr(layer, "pretrained", False):
             # From here on the checkpoint holds the trunk: resuming and fine-tuning must not fetch it again.
@@ -64,9 +64,9 @@ def _move_arguments(trainer: Any, description: dict[str, Any]) -> None:
         description["soft_nms"] = soft_nms
     training = {name: arguments.pop(name) for name in TRAINING_ARGUMENTS if name in arguments}
     if not trainer.resume:
-        description.pop("training", None)  # of the run that made the weights which this one starts from
+        description.pop(RECIPE_KEY, None)  # of the run that made the weights which this one starts from
         if training:
-            description["training"] = training
+            description[RECIPE_KEY] = training
 
 
 def _rewrite_setting(description: dict[str, Any], row: int, name: str, old: Any, new: Any) -> None:

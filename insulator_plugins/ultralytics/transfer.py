@@ -1,17 +1,11 @@
 """Carry weights between models whose rows have shifted. The host matches layers by their index alone."""
 
 import copy
-from collections.abc import Iterator
-from contextlib import contextmanager
 from difflib import SequenceMatcher
 from typing import Any
 
 import torch
 from torch import nn
-
-from insulator_plugins.nn import AnchorHead
-from insulator_plugins.ultralytics.host import log
-from insulator_plugins.ultralytics.models import plugin_head
 
 
 def aligned(source: Any, target: Any) -> Any:
@@ -30,17 +24,6 @@ def aligned(source: Any, target: Any) -> Any:
     view = copy.copy(source)
     view._modules = {"model": nn.Sequential(*layers)}
     return view
-
-
-@contextmanager
-def keeping_given_anchors(model: Any) -> Iterator[None]:
-    """Anchors travel with the weights, unless the YAML spells its own out."""
-    head = plugin_head(model)
-    given = head.anchor_sizes.clone() if isinstance(head, AnchorHead) and head.anchors_given else None
-    yield
-    if given is not None and not torch.allclose(given, head.anchor_sizes, rtol=0.001):  # beyond fp16 rounding
-        log(f"The weights were trained with anchors {head.anchor_list()}; keeping the YAML's.", warning=True)
-        head.anchor_sizes.copy_(given)
 
 
 def _kind(layer: nn.Module) -> type:

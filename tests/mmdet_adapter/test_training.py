@@ -84,7 +84,7 @@ def test_anchors_in_the_config_outlast_load_from(trained, dataset, tmp_path):
     }
     runner = narrow_runner(dataset, tmp_path, {**options, **NO_VALIDATION})
     assert runner.train().bbox_head.head.anchor_list() == anchors
-    assert "keeping the config's" in log_of(runner)
+    assert "keeping the ones given" in log_of(runner)
 
 
 def test_mosaic_ends_inside_persistent_workers(dataset, tmp_path):

@@ -3,7 +3,7 @@ import logging
 import pytest
 from ultralytics import YOLO
 from ultralytics.utils import LOGGER
-from yolo_support import SHORT_RUN, eager, tiny_yaml
+from yolo_support import SHORT_RUN, TINY, eager, small_stock_yaml, tiny_yaml
 
 
 @pytest.fixture(autouse=True)
@@ -31,10 +31,10 @@ def photo(scenes):
 
 @pytest.fixture
 def detector(tmp_path):
-    """Makes a checkpoint that finds many overlapping boxes: of a tiny "v4" or "v5", or of a stock YAML."""
+    """Makes a checkpoint that finds many overlapping boxes: "v4", "v5", or "stock" with no plugin row."""
 
     def make(name):
-        model = eager(YOLO(name if name.endswith(".yaml") else tiny_yaml(tmp_path, name)), shift=1.0)
+        model = eager(YOLO(tiny_yaml(tmp_path, name) if name in TINY else small_stock_yaml(tmp_path)))
         model.model.args["imgsz"] = 128
         model.ckpt = {"train_args": {"imgsz": 128, "task": "detect"}}
         model.save(tmp_path / "detector.pt")

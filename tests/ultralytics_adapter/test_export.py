@@ -46,7 +46,7 @@ def test_an_export_keeps_its_soft_nms(format, nms, detector, photo):
     assert_same_detections(YOLO(weights).export(format=format, nms=nms), weights, photo)
 
 
-@pytest.mark.parametrize(("name", "soft_nms"), [("v5", False), ("yolo11n.yaml", "linear")])
+@pytest.mark.parametrize(("name", "soft_nms"), [("v5", False), ("stock", "linear")])
 def test_the_switch_holds_for_built_in_nms(name, soft_nms, detector, photo):
     weights = detector(name)
     exported = YOLO(weights).export(format="onnx", nms=True, soft_nms=soft_nms)
@@ -88,3 +88,18 @@ def test_the_example_finds_the_same_boxes_without_torch(detector, photo, tmp_pat
     assert len(run("python", "-c", script, EXAMPLE, exported, "frame.npy", cwd=tmp_path).splitlines()) == len(
         found
     )
+
+
+@pytest.mark.parametrize("precision", [{}, {"quantize": 8}], ids=["fp32", "int8"])
+def test_openvino_exports_predict_with_soft_nms(precision, scenes, photo, tmp_path):
+    pytest.importorskip("nncf", reason="OpenVINO is tested with the newest torch only")
+    model = YOLO(tiny_yaml(tmp_path))
+    unsettle_batch_norms(model.model).eval()  # an eager random network would amplify the rounding
+    calibration = {"data": str(scenes)} if precision else {}
+    exported = YOLO(model.export(format="openvino", imgsz=128, **precision, **calibration), task="detect")
+
+    found, expected = (m.predict(photo, imgsz=128, conf=0.01)[0].boxes.conf for m in (exported, model))
+
+    assert exported.predictor.model.metadata["soft_nms"]["method"] == "gaussian"
+    assert len(expected) > 0
+    torch.testing.assert_close(found[:3], expected[:3], rtol=0.1, atol=0)

@@ -49,7 +49,7 @@ def test_two_models_side_by_side_and_a_broken_photo(brightness_detector, detecto
         "--model",
         brightness_detector,
         "--model",
-        detector("yolo11n.yaml"),
+        detector("stock"),
         "--out",
         "out",
     ]

@@ -10,7 +10,7 @@ def boxes_of(weights, photo, **arguments):
     return YOLO(weights).predict(photo, **arguments)[0].boxes
 
 
-@pytest.mark.parametrize(("name", "default"), [("v5", True), ("v4", False), ("yolo11n.yaml", False)])
+@pytest.mark.parametrize(("name", "default"), [("v5", True), ("v4", False), ("stock", False)])
 def test_one_switch_for_any_detector(name, default, detector, photo):
     weights = detector(name)
     results = {flag: boxes_of(weights, photo, soft_nms=flag).data for flag in (True, False)}

@@ -18,7 +18,8 @@ model.train(**{short_run | {"imgsz": 64}!r})
 boxes = model.predict({str(photo)!r}, conf=1e-6)[0].boxes.data
 assert len(boxes)
 tensors = [*model.trainer.model.state_dict().values(), boxes]
-print(hashlib.sha256(b"".join(tensor.numpy().tobytes() for tensor in tensors)).hexdigest(), sorted(model.ckpt["train_args"]))
+digest = hashlib.sha256(b"".join(tensor.numpy().tobytes() for tensor in tensors)).hexdigest()
+print(digest, sorted(model.ckpt["train_args"]))
 """
     on, off = (
         run("python", "-c", script, cwd=tmp_path, INSULATOR_PLUGINS=flag).splitlines()[-1] for flag in "10"

@@ -41,7 +41,7 @@ def test_anchors_travel_with_weights_unless_the_yaml_gives_its_own(tmp_path, hos
     assert plugin_head(YOLO(tiny_yaml(tmp_path, "v4")).load("trained.pt").model).anchor_list() == trained
     model = YOLO(tiny_yaml(tmp_path, "v4", anchors=given)).load("trained.pt")
     assert plugin_head(model.model).anchor_list() == given
-    assert "keeping the YAML's" in host_log.text
+    assert "keeping the ones given" in host_log.text
 
 
 @pytest.fixture
