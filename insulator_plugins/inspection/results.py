@@ -45,8 +45,9 @@ class Result:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Result":
-        findings = {
+        nested: dict[str, Any] = {
             kind: [Finding(**found | {"box": Rect(*found["box"])}) for found in stored[kind]]
             for kind in ("insulators", "defects")
         }
-        return cls(**stored | findings | {"camera": Camera(**stored["camera"])})
+        nested["camera"] = Camera(**stored["camera"])
+        return cls(**stored | nested)

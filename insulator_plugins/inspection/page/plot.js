@@ -26,7 +26,7 @@ function drawPlot(photos, onPick) {
     dot.onclick = () => onPick(photo);
     return dot;
   });
-  const layers = { others: svg("g", {}), failed: svg("g", { class: "failed" }), defects: svg("g", { class: "defects" }) };
+  const layers = Object.fromEntries(["others", "defects", "failed"].map((name) => [name, svg("g", { class: name })]));
   const north = svg("text", { x: PLOT_SIZE - 10, y: 20, "text-anchor": "end" }, "↑ N");
   byId("plot").append(...Object.values(layers), north, ...scaleBar(span, scale));
 

@@ -6,8 +6,10 @@ const viewer = byId("viewer");
 function openViewer(items, index) {
   const { photo, defect } = items[index];
   byId("viewer-title").replaceChildren(photo.photo);
-  drawPhoto(photo, defect);
-  byId("details").replaceChildren(...describe(photo, defect));
+  const others = photo.defects.filter((other) => other !== defect);
+  drawPhoto(photo, defect, others);
+  byId("details").replaceChildren(...describe(photo, defect ? [defect, ...others] : others));
+  byId("details").scrollTop = 0;
   for (const [id, target] of [["previous", index - 1], ["next", index + 1]]) {
     byId(id).setAttribute("aria-disabled", !items[target]); // A disabled button would swallow the arrow keys.
     byId(id).onclick = () => items[target] && openViewer(items, target);
@@ -15,7 +17,7 @@ function openViewer(items, index) {
   if (!viewer.open) viewer.showModal();
 }
 
-function drawPhoto(photo, chosen) {
+function drawPhoto(photo, chosen, others) {
   const { width, height } = photo;
   byId("photo").replaceChildren();
   if (photo.problem) return;
@@ -30,11 +32,13 @@ function drawPhoto(photo, chosen) {
   fill(byId("photo"), { viewBox: `0 0 ${width} ${height}` }, [
     svg("image", { href: photo.preview, width, height, preserveAspectRatio: "none" }),
     ...photo.insulators.map((found, index) => outline(found, "insulator", `${found.name} ${index + 1}`)),
-    ...photo.defects.map((found) => outline(found, found === chosen ? "chosen" : "defect", label(found))),
+    // Labels of neighbouring boxes would cover the chosen one's.
+    ...others.map((found) => outline(found, "defect", chosen ? "" : label(found))),
+    ...(chosen ? [outline(chosen, "chosen", label(chosen))] : []),
   ]);
 }
 
-function describe(photo, chosen) {
+function describe(photo, defects) {
   const { latitude, longitude, altitude, time } = photo.camera;
   const facts = [
     ["Result", verdict(photo)],
@@ -42,7 +46,6 @@ function describe(photo, chosen) {
     ["Camera altitude", altitude !== null && `${altitude.toFixed(1)} m`],
     ["Taken", time?.replace("T", " ")],
   ].filter(([, value]) => value);
-  const defects = chosen ? [chosen, ...photo.defects.filter((other) => other !== chosen)] : photo.defects;
   return [
     html("dl", {}, ...facts.flatMap(([name, value]) => [html("dt", {}, name), html("dd", {}, value)])),
     ...defects.map((defect) => {
