@@ -60,8 +60,6 @@ def _download_and_prepare(dataset: PublicDataset, out: Path) -> None:
     with TemporaryDirectory(prefix="unfinished-", dir=out.parent) as scratch:
         source = download_folder(dataset.url, Path(scratch)) / dataset.folder
         # Users cannot correct a publisher's files, so flawed items are skipped and reported.
-        prepared = prepare(
-            source, out, shares=DEFAULT_SHARES, skip_invalid=True, class_order=dataset.class_order
-        )
+        prepared = prepare(source, out, shares=DEFAULT_SHARES, skip_invalid=True, class_order=dataset.class_order)
     print_summary(prepared)
     print(dataset.credit)

@@ -57,9 +57,7 @@ def coco(*file_names, **changes):
     """As Roboflow writes it: ids from 0, and a parent category that no box has."""
     return {
         "categories": [{"id": i, "name": name} for i, name in enumerate(["all", *NAMES])],
-        "images": [
-            {"id": i, "file_name": n, "width": WIDTH, "height": HEIGHT} for i, n in enumerate(file_names)
-        ],
+        "images": [{"id": i, "file_name": n, "width": WIDTH, "height": HEIGHT} for i, n in enumerate(file_names)],
         "annotations": [
             {
                 "image_id": i,
@@ -90,11 +88,7 @@ def supervisely(geometry="rectangle"):
 
 
 def voc_files(count, folder="."):
-    return {
-        f"{folder}/{i}{end}": content
-        for i in range(count)
-        for end, content in ((".jpg", None), (".xml", voc()))
-    }
+    return {f"{folder}/{i}{end}": content for i in range(count) for end, content in ((".jpg", None), (".xml", voc()))}
 
 
 def read(root, files=None):
@@ -105,6 +99,4 @@ def read(root, files=None):
 
 
 def contents(folder):
-    return {
-        path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()
-    }
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}

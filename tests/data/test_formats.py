@@ -34,9 +34,7 @@ SAME_AS_CLEAN = {
     "yolo polygon row": {"a.txt": yolo(BOXES[:1]) + "1 0.25 0.25 0.375 0.25 0.3 0.5", **CLASSES},
     "coco": {"_annotations.coco.json": coco("a.jpg")},
     "coco foreign path": {"labels.json": coco("C:\\Users\\li\\A.JPG")},
-    "coco ids as text": {
-        "labels.json": json.dumps(coco("a.jpg")).replace('"image_id": 0', '"image_id": "0"')
-    },
+    "coco ids as text": {"labels.json": json.dumps(coco("a.jpg")).replace('"image_id": 0', '"image_id": "0"')},
     "labelme rectangles": {"a.json": labelme()},
     "labelme polygons": {"a.json": labelme("polygon")},
     "labelme bom": {"a.json": "\ufeff" + json.dumps(labelme())},
@@ -85,9 +83,7 @@ REFUSED = [
 @pytest.mark.parametrize(("file", "content", "cause"), REFUSED, ids=[cause for *_, cause in REFUSED])
 def test_names_file_and_cause_and_never_takes_the_photo_for_background(tmp_path, file, content, cause):
     samples, findings = read(tmp_path, {"a.jpg": None, file: content})
-    assert any(problem.file == file and cause in problem.cause for problem in findings.problems), (
-        findings.problems
-    )
+    assert any(problem.file == file and cause in problem.cause for problem in findings.problems), findings.problems
     assert samples == {}
 
 

@@ -93,9 +93,7 @@ def test_other_files_are_noted_and_system_litter_is_not(tmp_path):
     assert [note.file for note in findings.notes] == ["README.txt", "SegmentationClass/a.png"]
 
 
-@pytest.mark.parametrize(
-    ("files", "message"), [({"a.xml": voc()}, "no photos"), ({"a.jpg": None}, "no Pascal VOC")]
-)
+@pytest.mark.parametrize(("files", "message"), [({"a.xml": voc()}, "no photos"), ({"a.jpg": None}, "no Pascal VOC")])
 def test_half_a_dataset_is_refused(tmp_path, files, message):
     with pytest.raises(InsulatorError, match=message):
         read(tmp_path, files)

@@ -70,9 +70,7 @@ def test_yolo_boxes_are_on_the_upright_photo(tmp_path):
 
 
 def test_rotation_that_cannot_be_told_is_a_problem(tmp_path):
-    stored = {
-        name: save_rotated(tmp_path / f"{name}.jpg", o) for name, o in zip("abcd", (6, 6, 3, 6), strict=True)
-    }
+    stored = {name: save_rotated(tmp_path / f"{name}.jpg", o) for name, o in zip("abcd", (6, 6, 3, 6), strict=True)}
     files = {"a.xml": voc([MARK]), "b.xml": voc_on_stored_pixels(stored["b"]), "c.xml": voc([MARK])}
     samples, findings = read(tmp_path, files | {"d.xml": voc([MARK], size=(HEIGHT, WIDTH))})
     assert list(samples) == ["a.jpg", "b.jpg"]
@@ -98,9 +96,7 @@ def test_unusable_photos_are_problems(tmp_path):
     write(tmp_path, {"cut.jpg": (tmp_path / "cut.jpg").read_bytes()[:5000]})
     samples, findings = read(tmp_path, {"cut.txt": "", "text.txt": "", "tiny.txt": ""})
     assert samples == {}
-    for problem, cause in zip(
-        findings.problems, ["truncated", "is not a JPEG", "shorter than 10"], strict=True
-    ):
+    for problem, cause in zip(findings.problems, ["truncated", "is not a JPEG", "shorter than 10"], strict=True):
         assert cause in problem.cause
 
 

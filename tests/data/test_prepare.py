@@ -50,16 +50,9 @@ def assert_yolo_and_coco_agree(out):
     for file in (out / "annotations").iterdir():
         coco = COCO(file)
         assert [coco.cats[i + 1]["name"] for i in range(len(coco.cats))] == names(out)
-        assert {image["file_name"] for image in coco.imgs.values()} == set(
-            contents(out / "images" / file.stem)
-        )
+        assert {image["file_name"] for image in coco.imgs.values()} == set(contents(out / "images" / file.stem))
         for key, image in coco.imgs.items():
-            rows = (
-                (out / "labels" / file.stem / image["file_name"])
-                .with_suffix(".txt")
-                .read_bytes()
-                .splitlines()
-            )
+            rows = (out / "labels" / file.stem / image["file_name"]).with_suffix(".txt").read_bytes().splitlines()
             for row, annotation in zip(rows, coco.imgToAnns[key], strict=True):
                 number, x, y, w, h = map(float, row.split())
                 width, height = image["width"], image["height"]

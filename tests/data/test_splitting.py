@@ -89,9 +89,7 @@ def test_each_class_is_dealt_in_proportion():
 
 @pytest.mark.parametrize("seed", range(10))
 def test_rare_classes_reach_every_split_even_when_they_share_photos(seed):
-    rare = [
-        [sample(f"{seed}-{i}", classes)] for i, classes in enumerate(["xz", "x", "x", "yz", "y", "y", "z"])
-    ]
+    rare = [[sample(f"{seed}-{i}", classes)] for i, classes in enumerate(["xz", "x", "x", "yz", "y", "y", "z"])]
     splits, _ = split(singles(60) + rare)
     for samples in splits.values():
         assert {box.name for s in samples for box in s.boxes} == set("axyz")
