@@ -20,7 +20,7 @@ from insulator_plugins.ultralytics.detecting import load_model
 @pytest.fixture(scope="module")
 def checkpoint(tmp_path_factory):
     folder = tmp_path_factory.mktemp("model")
-    model = eager(YOLO(tiny_yaml(folder, "v4")), shift=1.0)
+    model = eager(YOLO(tiny_yaml(folder, "v4")))
     model.model.names = {0: "insulator", 1: "破损"}
     model.model.args["imgsz"] = 128
     model.ckpt = {"train_args": {"imgsz": 128, "task": "detect"}}
