@@ -116,17 +116,11 @@ def interval(resampled: np.ndarray, style: str = ".3f") -> str:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("dataset", type=Path, help="a folder made by `insulator prepare`")
     parser.add_argument("results", type=Path, help="where this dataset's detections are kept")
-    parser.add_argument(
-        "--rows", nargs="*", choices=ROWS, default=ROWS, help="the rows to train; none only scores"
-    )
-    parser.add_argument(
-        "--runs", type=Path, help="where the checkpoints go; default: runs/ablation/ and RESULTS' name"
-    )
+    parser.add_argument("--rows", nargs="*", choices=ROWS, default=ROWS, help="the rows to train; none only scores")
+    parser.add_argument("--runs", type=Path, help="where the checkpoints go; default: runs/ablation/ and RESULTS' name")
     parser.add_argument("--cpu-bf16", action="store_true")
     args = parser.parse_args()
     args.results.mkdir(parents=True, exist_ok=True)

@@ -49,9 +49,7 @@ class _Ranking:
         order = np.argsort(-scores, kind="stable")
         self.scores = scores[order]
         self.photos = np.repeat(np.arange(len(photos)), [len(photo["dtScores"]) for photo in photos])[order]
-        self.hits = (
-            np.hstack([photo["dtMatches"] for photo in photos])[:, order] > 0
-        )  # (IoU threshold, detection)
+        self.hits = np.hstack([photo["dtMatches"] for photo in photos])[:, order] > 0  # (IoU threshold, detection)
         self.boxes = np.array([len(photo["gtIds"]) for photo in photos])
 
     def average_precision(self, weights: np.ndarray) -> list[float]:

@@ -26,9 +26,7 @@ def count(weights: str, dataset: Path, options: dict) -> tuple[int, int]:
     model, found, matches = YOLO(weights), 0, 0
     for photo in truth["images"]:
         if labels := [label for label in truth["annotations"] if label["image_id"] == photo["id"]]:
-            boxes = model.predict(dataset / "images/val" / photo["file_name"], verbose=False, **options)[
-                0
-            ].boxes.cpu()
+            boxes = model.predict(dataset / "images/val" / photo["file_name"], verbose=False, **options)[0].boxes.cpu()
             labelled = box_convert(torch.tensor([label["bbox"] for label in labels]), "xywh", "xyxy")
             same_class = boxes.cls[:, None] == torch.tensor([label["category_id"] - 1 for label in labels])
             overlap, nearest = (box_iou(boxes.xyxy, labelled) * same_class).max(dim=1)

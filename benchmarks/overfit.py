@@ -17,7 +17,7 @@ PHOTOS = 16
 UNAUGMENTED = dict.fromkeys(("mosaic", "scale", "translate", "fliplr", "hsv_h", "hsv_s", "hsv_v"), 0.0)
 TRAINING = {
     "imgsz": 320,
-    "epochs": 400,
+    "epochs": 300,
     "batch": 8,
     "nbs": 8,
     "optimizer": "AdamW",
@@ -51,7 +51,8 @@ if __name__ == "__main__":
             rest = [[-1, 1, "BiFPN", [{"width": 48, "repeats": 1}]], [-1, 1, head, ["nc"]]]
             model = YOLO(write(Path(scratch, "model.yaml"), {"nc": 1, "backbone": backbone, "head": rest}))
             model.train(data=data, project=scratch, **TRAINING, **UNAUGMENTED, **QUIET)
-            results[head] = model.val(data=data, project=scratch, plots=False).box.map50
+            # The default validation pads by half a cell, and what was learnt by heart does not survive a shift.
+            results[head] = model.val(data=data, project=scratch, plots=False, rect=False).box.map50
     for head, map50 in results.items():
         print(f"{head}: mAP50 {map50:.3f}")
     sys.exit(min(results.values()) < 0.9)

@@ -35,9 +35,7 @@ class ModelSpec:
         rows = [*model["backbone"], *model["head"]]
         kinds = (BACKBONES, NECKS, HEAD_ROWS)
         if len(rows) != 3 or any(row[2] not in kind for row, kind in zip(rows, kinds, strict=True)):
-            raise InsulatorError(
-                "this model is not made of one backbone, one neck and one head of this package"
-            )
+            raise InsulatorError("this model is not made of one backbone, one neck and one head of this package")
         backbone, neck, head = (Part(HEAD_ROWS.get(row[2], row[2]), _settings(row)) for row in rows)
         return cls(backbone, neck, head, model["nc"], model.get("soft_nms", False))
 
@@ -107,7 +105,5 @@ def read_spec(name: str) -> ModelSpec:
 def _settings(row: list[Any]) -> dict[str, Any]:
     arguments = [argument for argument in row[3] if argument != "nc"]
     if not all(isinstance(argument, dict) for argument in arguments):
-        raise InsulatorError(
-            f"give the settings of {row[2]} by name, as in [{{width: 128}}], not as {row[3]}"
-        )
+        raise InsulatorError(f"give the settings of {row[2]} by name, as in [{{width: 128}}], not as {row[3]}")
     return dict(*arguments)

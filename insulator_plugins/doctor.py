@@ -29,9 +29,7 @@ def examine() -> list[Finding]:
     """One host is enough, so a missing one is a fault only when the other is missing too."""
     missing = ABSENT if find_spec("ultralytics") or find_spec("mmdet") else FAULT
     return [
-        Finding(
-            OK, "insulator-plugins", f"{version('insulator-plugins')} on Python {platform.python_version()}"
-        ),
+        Finding(OK, "insulator-plugins", f"{version('insulator-plugins')} on Python {platform.python_version()}"),
         _try("torch", _torch, "pip install --force-reinstall torch torchvision"),
         *_examine_ultralytics(missing),
         *_examine_mmdet(missing),

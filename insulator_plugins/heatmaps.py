@@ -45,7 +45,5 @@ def write_heatmaps(source: Path, mappers: Mapping[str, Mapper], out: Path) -> li
 
 def overlay(photo: Image.Image, heat: NDArray[np.float32]) -> Image.Image:
     """Blue is a score of 0 and red of 1. The scale is fixed, so that photos and models can be compared."""
-    levels = Image.fromarray((heat * 255).round().astype(np.uint8)).resize(
-        photo.size, Image.Resampling.BILINEAR
-    )
+    levels = Image.fromarray((heat * 255).round().astype(np.uint8)).resize(photo.size, Image.Resampling.BILINEAR)
     return Image.blend(photo, ImageOps.colorize(levels, black="navy", mid="yellow", white="red"), 0.5)

@@ -27,9 +27,7 @@ def test_a_spec_survives_being_written_as_yaml(name):
     assert ModelSpec.from_yaml(spec.to_yaml()) == spec
 
 
-@pytest.mark.parametrize(
-    "name", [*HEADLINE_MODELS, "mnv2_yolov4_scse", "mnv3_yolov4_scse", "ghost_yolov4_scse"]
-)
+@pytest.mark.parametrize("name", [*HEADLINE_MODELS, "mnv2_yolov4_scse", "mnv3_yolov4_scse", "ghost_yolov4_scse"])
 def test_folding_removes_every_batch_norm_and_keeps_the_output(name):
     model = unsettle_batch_norms(Detector(read_spec(name))).eval().requires_grad_(False)
     image = torch.rand(1, 3, 64, 128)

@@ -17,9 +17,7 @@ def scored(photo_seeds):
             for noise in rng.normal(0, 5, (rng.integers(0, 3), 4)):
                 detections.append({**place, "bbox": (box + noise).tolist(), "score": rng.random()})
     images = [{"id": photo} for photo in range(len(photo_seeds))]
-    return PhotoScores(
-        {"images": images, "annotations": boxes, "categories": [{"id": 1}, {"id": 2}]}, detections
-    )
+    return PhotoScores({"images": images, "annotations": boxes, "categories": [{"id": 1}, {"id": 2}]}, detections)
 
 
 def test_resampled_ap_equals_pycocotools_on_the_resampled_photos():

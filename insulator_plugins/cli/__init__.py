@@ -37,9 +37,7 @@ app = typer.Typer(cls=PlainErrors, no_args_is_help=True, add_completion=False, p
 def main() -> None:
     """Find damaged insulators in drone photos."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            errors="backslashreplace"
-        )  # A terminal may lack the letters of a user's names.
+        sys.stdout.reconfigure(errors="backslashreplace")  # A terminal may lack the letters of a user's names.
 
 
 app.command()(inspect)

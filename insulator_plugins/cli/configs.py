@@ -15,9 +15,7 @@ def configs(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to
     copies = {folder / path.relative_to(MMDET_CONFIGS): path for path in sorted(MMDET_CONFIGS.rglob("*.py"))}
     for copy, shipped in copies.items():
         if copy.exists() and copy.read_bytes() != shipped.read_bytes():
-            raise InsulatorError(
-                f"{copy} differs from the shipped file. Move it away, or choose another folder."
-            )
+            raise InsulatorError(f"{copy} differs from the shipped file. Move it away, or choose another folder.")
     for copy, shipped in copies.items():
         if not copy.exists():
             copy.parent.mkdir(parents=True, exist_ok=True)

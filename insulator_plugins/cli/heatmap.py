@@ -11,16 +11,10 @@ from insulator_plugins.errors import InsulatorError
 
 def heatmap(
     photos: Annotated[Path, typer.Argument(help="A photo, or a folder of them.")],
-    model: Annotated[
-        list[Path], typer.Option(help="An Ultralytics checkpoint. Repeat it to compare side by side.")
-    ],
+    model: Annotated[list[Path], typer.Option(help="An Ultralytics checkpoint. Repeat it to compare side by side.")],
     out: Annotated[Path, typer.Option(help="A new or empty folder for the pictures.")],
-    classes: Annotated[
-        list[str] | None, typer.Option("--class", help="Show this class only. Repeatable.")
-    ] = None,
-    imgsz: Annotated[
-        int | None, typer.Option(min=32, max=4096, help="Default: the model's training size.")
-    ] = None,
+    classes: Annotated[list[str] | None, typer.Option("--class", help="Show this class only. Repeatable.")] = None,
+    imgsz: Annotated[int | None, typer.Option(min=32, max=4096, help="Default: the model's training size.")] = None,
 ) -> None:
     """Draw where a model's scores are high over each photo."""
     if not find_spec("ultralytics"):

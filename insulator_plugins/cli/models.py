@@ -10,9 +10,7 @@ def models() -> None:
 
     figures = [Column(title, justify="right") for title in ("Parameters", "MiB", "GFLOPs", "Paper MB")]
     table = Table(Column("Name", no_wrap=True), *figures, "Paper's row", box=None, pad_edge=False)
-    table.caption = (
-        "With the paper's number of classes. GFLOPs: convolutions, at 640 px. MiB: float32 weights."
-    )
+    table.caption = "With the paper's number of classes. GFLOPs: convolutions, at 640 px. MiB: float32 weights."
     for name in model_names():
         size, paper = measure(read_spec(name), image_size=640), read_yaml(name)["paper"]
         table.add_row(

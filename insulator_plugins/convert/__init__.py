@@ -17,9 +17,7 @@ def convert(source: Path, target: Path) -> list[Path]:
     if not source.is_file():
         raise InsulatorError(f"there is no file {source}.")
     if missing := [name for name in (*HOSTS.values(), "mmcv") if find_spec(name) is None]:
-        raise InsulatorError(
-            f"converting needs both hosts, and {missing[0]} is missing. Run: insulator doctor"
-        )
+        raise InsulatorError(f"converting needs both hosts, and {missing[0]} is missing. Run: insulator doctor")
     reader, writer = (import_module(f"{__name__}.{HOSTS[path.suffix]}") for path in (source, target))
     try:
         model = reader.read(source)

@@ -60,8 +60,7 @@ def read_spec(model: dict[str, Any]) -> ModelSpec:
     ) != _RGB_IN_0_TO_1:
         raise InsulatorError("its data_preprocessor does not give RGB in [0, 1], as Ultralytics does")
     backbone, neck, head = (
-        Part(part["type"], {key: value for key, value in part.items() if key not in _HOST_KEYS})
-        for part in parts
+        Part(part["type"], {key: value for key, value in part.items() if key not in _HOST_KEYS}) for part in parts
     )
     soft_nms = (model.get("test_cfg") or {}).get("soft_nms", False)
     return ModelSpec(backbone, neck, head, parts[2]["num_classes"], soft_nms)

@@ -41,11 +41,7 @@ def renamed(weights: dict[str, Tensor], old: tuple[str, ...], new: tuple[str, ..
     """Swap the prefixes of backbone, neck and head. Other keys stay, for a strict load to refuse."""
 
     def rename(key: str) -> str:
-        swaps = (
-            to + key.removeprefix(prefix)
-            for prefix, to in zip(old, new, strict=True)
-            if key.startswith(prefix)
-        )
+        swaps = (to + key.removeprefix(prefix) for prefix, to in zip(old, new, strict=True) if key.startswith(prefix))
         return next(swaps, key)
 
     return {rename(key): tensor for key, tensor in weights.items()}

@@ -39,9 +39,7 @@ def make_demo(folder: Path, train: int = 128, val: int = 16) -> Path:
 def _scene(rng: random.Random) -> tuple[Image.Image, list[tuple[int, Corners]]]:
     landscape = Image.new("RGB", (5, 5))
     for pixel in range(25):
-        landscape.putpixel(
-            divmod(pixel, 5), (rng.randint(70, 150), rng.randint(100, 170), rng.randint(70, 190))
-        )
+        landscape.putpixel(divmod(pixel, 5), (rng.randint(70, 150), rng.randint(100, 170), rng.randint(70, 190)))
     picture = landscape.resize((_SIZE, _SIZE), Image.Resampling.BICUBIC)
     draw = ImageDraw.Draw(picture)
     for _ in range(3):
@@ -51,9 +49,7 @@ def _scene(rng: random.Random) -> tuple[Image.Image, list[tuple[int, Corners]]]:
     return picture, [box for lane in lanes for box in _string(draw, rng, lane * _SIZE, upright)]
 
 
-def _string(
-    draw: ImageDraw.ImageDraw, rng: random.Random, lane: float, upright: bool
-) -> list[tuple[int, Corners]]:
+def _string(draw: ImageDraw.ImageDraw, rng: random.Random, lane: float, upright: bool) -> list[tuple[int, Corners]]:
     count, pitch, radius = rng.randint(6, 9), rng.uniform(19, 25), rng.uniform(18, 28)
     start, slope = rng.uniform(4, _SIZE - 4 - count * pitch), math.tan(rng.uniform(-0.15, 0.15))
 
@@ -74,6 +70,4 @@ def _string(
 
 def _yolo_row(label: int, corners: Corners) -> str:
     left, top, right, bottom = (value / _SIZE for value in corners)
-    return (
-        f"{label} {(left + right) / 2:.5f} {(top + bottom) / 2:.5f} {right - left:.5f} {bottom - top:.5f}\n"
-    )
+    return f"{label} {(left + right) / 2:.5f} {(top + bottom) / 2:.5f} {right - left:.5f} {bottom - top:.5f}\n"

@@ -16,9 +16,7 @@ class Positives(NamedTuple):
     targets: Targets
 
 
-def assign_best_anchor(
-    targets: Targets, anchors: Tensor, level: int, stride: int, shape: torch.Size
-) -> Positives:
+def assign_best_anchor(targets: Targets, anchors: Tensor, level: int, stride: int, shape: torch.Size) -> Positives:
     """YOLOv4: the one anchor of all levels that is closest in shape, in the cell of the box's centre."""
     best = shape_iou(sizes(targets.boxes), anchors.flatten(0, 1)).argmax(dim=1)
     on_level = best // anchors.shape[1] == level
@@ -30,9 +28,7 @@ def assign_best_anchor(
     return Positives(slots, targets.select(torch.zeros_like(slots).scatter_reduce(0, claim, order, "amax")))
 
 
-def assign_nearby_anchors(
-    targets: Targets, anchors: Tensor, level: int, stride: int, shape: torch.Size
-) -> Positives:
+def assign_nearby_anchors(targets: Targets, anchors: Tensor, level: int, stride: int, shape: torch.Size) -> Positives:
     """YOLOv5: every anchor of about the box's size, in the centre's cell and its two nearest neighbours."""
     cell = _centre_cells(targets, stride, shape)
     step = torch.where(centres(targets.boxes) / stride - cell < 0.5, -1, 1)

@@ -64,9 +64,7 @@ class SoftNMS:
         if not self.sigma > 0:
             raise InsulatorError(f"the Soft-NMS sigma is {self.sigma}; it must be above 0")
         if not 0 <= self.iou_threshold <= 1:
-            raise InsulatorError(
-                f"the Soft-NMS iou_threshold is {self.iou_threshold}; it must be from 0 to 1"
-            )
+            raise InsulatorError(f"the Soft-NMS iou_threshold is {self.iou_threshold}; it must be from 0 to 1")
 
     def __call__(
         self,
@@ -80,9 +78,7 @@ class SoftNMS:
             labels = torch.zeros_like(scores, dtype=torch.long)
         if scores.ndim != 1 or boxes.shape != (len(scores), 4) or labels.shape != scores.shape:
             shapes = ", ".join(str(tuple(x.shape)) for x in (boxes, scores, labels))
-            raise InsulatorError(
-                f"boxes, scores and labels must be shaped (N, 4), (N,) and (N,), not {shapes}"
-            )
+            raise InsulatorError(f"boxes, scores and labels must be shaped (N, 4), (N,) and (N,), not {shapes}")
         if max_detections is not None and max_detections < 0:
             raise InsulatorError(f"max_detections is {max_detections}; it cannot be negative")
         # The loop is sequential, so it runs in NumPy: a device is waited for per call, not per box.
@@ -104,9 +100,7 @@ class SoftNMS:
         while True:
             floor = ranked[window] if 2 * window < len(ranked) else threshold
             candidates = np.flatnonzero(scores >= floor)
-            kept, decayed = self._suppress(
-                boxes[candidates], scores[candidates], labels[candidates], floor, limit
-            )
+            kept, decayed = self._suppress(boxes[candidates], scores[candidates], labels[candidates], floor, limit)
             if len(kept) == limit or floor == threshold:
                 return candidates[kept], decayed
             window *= 4

@@ -59,15 +59,11 @@ def _loop(
         found = torch.cat([row[:, :, :4], score.unsqueeze(2), row[:, :, 5:]], dim=2)
         kept = torch.cat([kept, found * (score > confidence).unsqueeze(2).float()], dim=1)
 
-        shared = (
-            (torch.minimum(ends, row[:, :, 2:4]) - torch.maximum(starts, row[:, :, 0:2])).relu().prod(dim=2)
-        )
+        shared = (torch.minimum(ends, row[:, :, 2:4]) - torch.maximum(starts, row[:, :, 0:2])).relu().prod(dim=2)
         overlap = shared / (areas + areas.gather(1, index) - shared + 1e-9)
         overlap = overlap * (groups == groups.gather(1, index)).float()
         decay = torch.exp(-overlap * overlap / sigma) if gaussian else 1.0 - overlap
         decay = torch.where(overlap < iou_threshold, torch.ones_like(decay), decay)
-        scores = (scores * decay * (overlap <= duplicate_iou).float()).scatter(
-            1, index, torch.zeros_like(score)
-        )
+        scores = (scores * decay * (overlap <= duplicate_iou).float()).scatter(1, index, torch.zeros_like(score))
         count += 1
     return kept

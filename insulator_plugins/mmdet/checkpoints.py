@@ -40,16 +40,12 @@ class SkipPretrainedHook(Hook):
     def before_run(self, runner: Runner) -> None:
         self.backbone = detector_of(runner).backbone
         self.skipped: bool | str = False
-        loads = runner.cfg.get("load_from") or (
-            runner.cfg.get("resume") and find_latest_checkpoint(runner.work_dir)
-        )
+        loads = runner.cfg.get("load_from") or (runner.cfg.get("resume") and find_latest_checkpoint(runner.work_dir))
         if loads and isinstance(self.backbone, TimmBackbone):
             self.skipped, self.backbone.pretrained = self.backbone.pretrained, False
 
     def after_load_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
-        if self.skipped and not _shapes(self.backbone.state_dict(prefix="backbone.")) <= _shapes(
-            _weights(checkpoint)
-        ):
+        if self.skipped and not _shapes(self.backbone.state_dict(prefix="backbone.")) <= _shapes(_weights(checkpoint)):
             self.backbone.pretrained = self.skipped  # another model's checkpoint
             self.backbone.load_pretrained()
 

@@ -71,9 +71,7 @@ class PluginHead(BaseModule):
             torch.cat([get_box_tensor(objects.bboxes) for objects in truth]),
         )
         scale = self.head.loss_scale(len(samples) * get_world_size())  # the ranks' gradients are averaged
-        return {
-            f"loss_{name}": scale * term for name, term in self.head.loss(self(features), targets).items()
-        }
+        return {f"loss_{name}": scale * term for name, term in self.head.loss(self(features), targets).items()}
 
     def predict(
         self, features: Sequence[Tensor], samples: Sequence[DetDataSample], rescale: bool = False

@@ -14,9 +14,7 @@ def levels(in_channels: Sequence[int], strides: Sequence[int] | None) -> list[nn
     """A part's inputs, as configs describe them. Unless told, strides are 8, 16, 32 and so on."""
     strides = strides or [8 * 2**index for index in range(len(in_channels))]
     if len(strides) != len(in_channels):
-        raise InsulatorError(
-            f"in_channels is {in_channels} and strides is {strides}; give one of each per level"
-        )
+        raise InsulatorError(f"in_channels is {in_channels} and strides is {strides}; give one of each per level")
     return list(map(nn.Level, in_channels, strides))
 
 
@@ -58,9 +56,7 @@ def _block(core: Any) -> type:
 
 
 def register(name: str, adapter: type) -> None:
-    adapter.__name__ = adapter.__qualname__ = (
-        name  # the host prints it, and names a plugin's weights after it
-    )
+    adapter.__name__ = adapter.__qualname__ = name  # the host prints it, and names a plugin's weights after it
     MODELS.register_module(module=adapter)
 
 

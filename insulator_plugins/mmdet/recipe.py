@@ -53,17 +53,13 @@ class FreezeBackboneHook(Hook):
 
     def before_train(self, runner: Runner) -> None:
         if runner.distributed and not runner.model.find_unused_parameters:
-            raise InsulatorError(
-                "a frozen phase on several ranks needs find_unused_parameters=True in the config"
-            )
+            raise InsulatorError("a frozen phase on several ranks needs find_unused_parameters=True in the config")
         self.backbone = detector_of(runner).backbone
         self.trainable = [parameter for parameter in self.backbone.parameters() if parameter.requires_grad]
         self.usual_batch_size = runner.train_dataloader.batch_sampler.batch_size
         self.frozen: bool | None = None
         has_weights = (
-            runner.cfg.get("load_from")
-            or getattr(self.backbone, "pretrained", None)
-            or self.backbone.init_cfg
+            runner.cfg.get("load_from") or getattr(self.backbone, "pretrained", None) or self.backbone.init_cfg
         )
         if self.epochs and runner.epoch == 0 and not has_weights:
             runner.logger.warning("Freezing a random backbone. Set load_from, or model.backbone.pretrained.")
@@ -78,9 +74,7 @@ class FreezeBackboneHook(Hook):
         batch_size = self.batch_size if frozen and self.batch_size else self.usual_batch_size
         runner.train_dataloader.batch_sampler.batch_size = batch_size
         phase = "frozen" if frozen else "training"
-        runner.logger.info(
-            f"Epoch {runner.epoch + 1}: backbone {phase}, batch {batch_size * runner.world_size}"
-        )
+        runner.logger.info(f"Epoch {runner.epoch + 1}: backbone {phase}, batch {batch_size * runner.world_size}")
 
     def before_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None) -> None:
         if self.frozen and batch_idx == 0:  # the loop calls `train()` after `before_train_epoch`

@@ -44,9 +44,7 @@ class AnchorHead(Head):
         self.given_anchors = None if self.auto_anchors else anchors
         if self.given_anchors is None:
             if len(inputs) not in self.default_anchors and not self.auto_anchors:
-                raise InsulatorError(
-                    f"there are no default anchors for {len(inputs)} levels; give anchors, or auto"
-                )
+                raise InsulatorError(f"there are no default anchors for {len(inputs)} levels; give anchors, or auto")
             anchors = self.default_anchors.get(len(inputs), [[4 * stride] * 6 for stride in self.strides])
         self.register_buffer("anchor_sizes", anchor_tools.anchor_tensor(anchors, len(inputs)))
         self.predictors = nn.ModuleList(map(self._predictor, inputs))
@@ -82,10 +80,7 @@ class AnchorHead(Head):
 
     def anchor_list(self) -> AnchorList:
         """The anchors as a YAML or a config spells them."""
-        return [
-            [int(x) if x.is_integer() else x for x in level]
-            for level in self.anchor_sizes.flatten(1).tolist()
-        ]
+        return [[int(x) if x.is_integer() else x for x in level] for level in self.anchor_sizes.flatten(1).tolist()]
 
     def forward(self, features: Sequence[Tensor]) -> list[Tensor]:
         return [predictor(x) for predictor, x in zip(self.predictors, features, strict=True)]

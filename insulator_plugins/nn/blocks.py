@@ -70,9 +70,7 @@ class DBRCBR(nn.Module):
         activation: str = "relu6",
     ) -> None:
         super().__init__()
-        self.depthwise = CBR(
-            in_channels, in_channels, kernel_size, stride, groups=in_channels, activation=activation
-        )
+        self.depthwise = CBR(in_channels, in_channels, kernel_size, stride, groups=in_channels, activation=activation)
         self.pointwise = CBR(in_channels, out_channels, activation=activation)
 
     def forward(self, x: Tensor) -> Tensor:

@@ -67,9 +67,7 @@ class YOLOv4Neck(Pyramid):
         # Entry i of each list below works between level i and level i + 1.
         self.laterals = nn.ModuleList(map(make.pointwise, channels[:2], widths))
         self.reducers = nn.ModuleList(make.pointwise(2 * w, w) for w in widths[:2])
-        self.upsampling_gates = nn.ModuleList(
-            scSE(w) if scse_upsampling else nn.Identity() for w in widths[:2]
-        )
+        self.upsampling_gates = nn.ModuleList(scSE(w) if scse_upsampling else nn.Identity() for w in widths[:2])
         self.top_down = nn.ModuleList(make.stack(2 * w, w) for w in widths[:2])
         self.downsamplers = nn.ModuleList(make.widen(w, stride=2) for w in widths[:2])
         self.bottom_up = nn.ModuleList(make.stack(2 * w, w) for w in widths[1:])

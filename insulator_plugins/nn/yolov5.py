@@ -50,9 +50,7 @@ class YOLOv5Neck(Pyramid):
         self.reducers = nn.ModuleList(map(CBH, coarse, fine))
         self.top_down = nn.ModuleList(BCSP(2 * c, c, depth, residual=False) for c in fine)
         self.downsamplers = nn.ModuleList(CBH(c, c, 3, 2) for c in fine)
-        self.bottom_up = nn.ModuleList(
-            BCSP(2 * f, c, depth, residual=False) for f, c in zip(fine, coarse, strict=True)
-        )
+        self.bottom_up = nn.ModuleList(BCSP(2 * f, c, depth, residual=False) for f, c in zip(fine, coarse, strict=True))
         self.levels = list(inputs)
 
     def forward(self, features: Sequence[Tensor]) -> list[Tensor]:

@@ -23,9 +23,7 @@ RECIPE_KEY = "insulator_recipe"  # where a run keeps its training arguments, in 
 
 def attach(cfg: Any) -> None:
     @wraps(cfg, "check_dict_alignment")
-    def _(
-        stock: Callable[..., Any], base: dict[str, Any], custom: dict[str, Any], *args: Any, **kwargs: Any
-    ) -> Any:
+    def _(stock: Callable[..., Any], base: dict[str, Any], custom: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
         # The command line reports a word without "=" as an empty value, which the host must still refuse.
         ours = {name: None for name in ARGUMENTS if custom.get(name, "") != ""}
         return stock({**base, **ours}, custom, *args, **kwargs)

@@ -6,17 +6,17 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 from ultralytics import YOLO
-from ultralytics.utils.checks import check_yolov5u_filename
 
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.inspection.checksum import sha256
 from insulator_plugins.inspection.model import Model, Prediction
+from insulator_plugins.ultralytics.weights_path import check_weights_path
 
 _QUIETLY = {"verbose": False, "save": False}
 
 
 def load_model(weights: Path) -> Model:
-    _check_path(weights)
+    check_weights_path(weights)
     try:
         yolo = YOLO(weights)
         # An export is only loaded, and tells its classes and size, on first use.
@@ -34,14 +34,3 @@ def load_model(weights: Path) -> Model:
             yield result.names[int(number)], confidence, edges
 
     return Model(weights.name, sha256(weights), list(trial.names.values()), int(np.max(imgsz)), detect)
-
-
-def _check_path(weights: Path) -> None:
-    """Refuses the paths for which the host would quietly run another model, downloaded or untrained."""
-    if not weights.exists():
-        raise InsulatorError(f"There is no model at {weights}.")
-    if weights.suffix.lower() in (".yaml", ".yml"):
-        raise InsulatorError(f"{weights} describes an untrained model. Give a checkpoint or an export.")
-    rewritten = check_yolov5u_filename(str(weights).replace("'", ""), verbose=False)
-    if rewritten != str(weights):
-        raise InsulatorError(f"Ultralytics would take {weights} for {rewritten}. Rename or move the model.")

@@ -99,9 +99,7 @@ def _attach_loss(tasks: Any) -> None:
         return Criterion(head)
 
     @wraps(tasks.BaseModel, "loss")
-    def _faster_on_cpu(
-        stock: Callable[..., Any], model: Any, batch: dict[str, Any], preds: Any = None
-    ) -> Any:
+    def _faster_on_cpu(stock: Callable[..., Any], model: Any, batch: dict[str, Any], preds: Any = None) -> Any:
         bfloat16 = getattr(model, "yaml", {}).get(RECIPE_KEY, {}).get("cpu_bf16", False)
         if preds is None and batch["img"].is_cpu and (bfloat16 or our_layers(model)):
             from insulator_plugins.nn.cpu_bfloat16 import cpu_bfloat16

@@ -76,9 +76,7 @@ def _parse_stand_ins(
     def parse_first(count: int) -> Any:
         default_activation = tasks.Conv.default_act  # a YAML's `activation` would leak into later models
         try:
-            return stock_parse(
-                {**model, "backbone": copy.deepcopy(stand_ins[:count]), "head": []}, channels, False
-            )[0]
+            return stock_parse({**model, "backbone": copy.deepcopy(stand_ins[:count]), "head": []}, channels, False)[0]
         finally:
             tasks.Conv.default_act = default_activation
 
@@ -100,9 +98,7 @@ def _check(row: Any, index: int, is_last: bool) -> None:
         layers = [key for key, value in vars(tasks).items() if isinstance(value, type)]
         known = {key.lower(): key for key in (*layers, *ROW_NAMES)}
         close = difflib.get_close_matches(name.lower(), known, n=1)
-        raise InsulatorError(
-            f"there is no module {name!r}" + (f"; did you mean {known[close[0]]}?" if close else "")
-        )
+        raise InsulatorError(f"there is no module {name!r}" + (f"; did you mean {known[close[0]]}?" if close else ""))
     if name in HEAD_ROWS and not is_last:
         raise InsulatorError("a head must be the last row")
     for source in _sources(row):

@@ -30,13 +30,9 @@ class Recipe:
         self.usual_loader = self.trainer.train_loader
         self.always_frozen = list(self.trainer.freeze_layer_names)
         self.backbone = self.model.model[: len(self.model.yaml["backbone"])]
-        variances = [
-            value for key, value in self.backbone.state_dict().items() if key.endswith("running_var")
-        ]
+        variances = [value for key, value in self.backbone.state_dict().items() if key.endswith("running_var")]
         if self.freeze_epochs and not self.trainer.resume and all((v == 1).all() for v in variances):
-            log(
-                "The backbone to freeze is untrained. Give imagenet=True or pretrained=FILE.pt.", warning=True
-            )
+            log("The backbone to freeze is untrained. Give imagenet=True or pretrained=FILE.pt.", warning=True)
         if self.smooth_labels:
             plugin_head(self.model).label_smoothing = self.smooth_labels
         if self.warmup_start:
@@ -51,16 +47,12 @@ class Recipe:
             self._switch_loader(frozen)
             self.frozen = frozen
             batch = self.trainer.train_loader.batch_size * max(self.trainer.world_size, 1)
-            log(
-                f"Epoch {self.trainer.epoch + 1}: backbone {'frozen' if frozen else 'training'}, batch {batch}"
-            )
+            log(f"Epoch {self.trainer.epoch + 1}: backbone {'frozen' if frozen else 'training'}, batch {batch}")
 
     def _freeze_backbone(self, frozen: bool) -> None:
         # After DDP has wrapped the model. Parameters frozen before that, as by `freeze=`, are never synchronised.
         backbone = [f"model.{layer.i}." for layer in self.backbone]
-        self.trainer.freeze_layer_names = self.always_frozen + (
-            backbone if frozen else []
-        )  # BatchNorm obeys it
+        self.trainer.freeze_layer_names = self.always_frozen + (backbone if frozen else [])  # BatchNorm obeys it
         for name, parameter in self.model.named_parameters():
             parameter.requires_grad_(not any(prefix in name for prefix in self.trainer.freeze_layer_names))
 
@@ -70,9 +62,7 @@ class Recipe:
         if frozen and self.freeze_batch:
             batch = self.freeze_batch // max(trainer.world_size, 1)
             dataset, workers = self.usual_loader.dataset, trainer.args.workers
-            trainer.train_loader = build_dataloader(
-                dataset, batch, workers, not trainer.args.rect, LOCAL_RANK
-            )
+            trainer.train_loader = build_dataloader(dataset, batch, workers, not trainer.args.rect, LOCAL_RANK)
         elif self.frozen and self.freeze_batch:
             trainer.train_loader = self.usual_loader
             trainer.train_loader.reset()  # its workers hold the dataset as it was, perhaps with mosaic still on
@@ -81,9 +71,7 @@ class Recipe:
         trainer = self.trainer
         for index, group in enumerate(trainer.optimizer.param_groups):
             if group.get("param_group") == "bias":
-                trainer.scheduler.lr_lambdas[index] = lambda epoch: (
-                    1 - (1 - trainer.args.lrf) * epoch / trainer.epochs
-                )
+                trainer.scheduler.lr_lambdas[index] = lambda epoch: 1 - (1 - trainer.args.lrf) * epoch / trainer.epochs
 
     def _lift_warmup(self, optimizer: Any, *_: Any) -> None:
         """The host ramps weights up from zero. This starts the ramp higher, and changes nothing after it."""
@@ -109,9 +97,7 @@ class Recipe:
             if not holds:
                 raise InsulatorError(f"{name} is {getattr(self, name)!r}; it must be {expected}")
         if self.smooth_labels and plugin_head(self.model) is None:
-            raise InsulatorError(
-                "smooth_labels needs one of this package's heads; the stock loss has no smoothing"
-            )
+            raise InsulatorError("smooth_labels needs one of this package's heads; the stock loss has no smoothing")
 
 
 def _is_fraction(value: Any) -> bool:

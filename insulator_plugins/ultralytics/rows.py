@@ -25,9 +25,7 @@ def stand_in(row: Sequence[Any]) -> list[Any]:
         raise InsulatorError(f"it cannot be repeated, and `repeats` is {repeats}")
     if name in CONVOLUTIONS:
         if not arguments or not isinstance(arguments[0], int) or arguments[0] < 1:
-            raise InsulatorError(
-                f"its first argument must be the output channels, and its arguments are {arguments}"
-            )
+            raise InsulatorError(f"its first argument must be the output channels, and its arguments are {arguments}")
         return [source, repeats, "Conv", arguments[:1]]
     if name == SPP_ROW:
         return [[source] * SPP.GROWTH, 1, "Concat", [1]]
@@ -47,9 +45,7 @@ def build(row: Sequence[Any], placeholder: nn.Module, inputs: Sequence[Level], n
     channels = inputs[0].channels
     if name in BACKBONES:
         if inputs[0] != Level(3, 1):
-            raise InsulatorError(
-                f"it takes the RGB image, and got {channels} channels at stride {inputs[0].stride}"
-            )
+            raise InsulatorError(f"it takes the RGB image, and got {channels} channels at stride {inputs[0].stride}")
         return BACKBONES[name](*args, **settings)
     if name == SPP_ROW:
         return SPP(*args, **settings)

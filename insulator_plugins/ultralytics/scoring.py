@@ -11,14 +11,16 @@ from ultralytics import YOLO
 
 from insulator_plugins.detection.heatmap import score_map
 from insulator_plugins.errors import InsulatorError
+from insulator_plugins.ultralytics.weights_path import check_weights_path
 
 _PADDING_GREY = (114, 114, 114)
 
 
 class ScoreMapper:
     def __init__(self, weights: Path, classes: Sequence[str] = (), image_size: int | None = None) -> None:
-        if weights.suffix != ".pt" or not weights.is_file():
-            raise InsulatorError(f"{weights} is not an Ultralytics checkpoint (.pt) on this computer.")
+        check_weights_path(weights)
+        if weights.suffix != ".pt":
+            raise InsulatorError(f"{weights} is not an Ultralytics checkpoint (.pt).")
         loaded = YOLO(weights)
         if loaded.task != "detect" or not hasattr(loaded.model.model[-1], "stride"):
             raise InsulatorError(f"{weights} is not a YOLO box detector, so it has no grid of scores.")

@@ -19,16 +19,12 @@ def chosen_soft_nms(args: Any, model: Any) -> SoftNMS | None:
     asked = getattr(args, "soft_nms", None)
     has_nms = args.task == "detect" and not getattr(model, "end2end", False)
     if asked and not has_nms:
-        raise InsulatorError(
-            "soft_nms is for box detectors that run NMS after the network, and this is not one"
-        )
+        raise InsulatorError("soft_nms is for box detectors that run NMS after the network, and this is not one")
     setting = asked
     if asked is None and has_nms:
         description = getattr(model, "yaml", None) or getattr(getattr(model, "model", None), "yaml", None)
         setting = (description or getattr(model, "metadata", None) or {}).get("soft_nms")
-    soft_nms = parse_soft_nms(
-        yaml.safe_load(setting) if isinstance(setting, str) else setting
-    )  # ONNX: all text
+    soft_nms = parse_soft_nms(yaml.safe_load(setting) if isinstance(setting, str) else setting)  # ONNX: all text
     # `iou` keeps its meaning: what hard NMS would remove as a duplicate goes here too.
     return soft_nms and replace(soft_nms, duplicate_iou=args.iou)
 

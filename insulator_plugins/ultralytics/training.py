@@ -81,7 +81,5 @@ def _rewrite_setting(description: dict[str, Any], row: int, name: str, old: Any,
 
 def _box_sizes(labels: list[dict[str, Any]], image_size: int) -> torch.Tensor:
     """In pixels, once each photo's longer side is `image_size`."""
-    sizes = [
-        photo["bboxes"][:, 2:] * photo["shape"][::-1] * image_size / max(photo["shape"]) for photo in labels
-    ]
+    sizes = [photo["bboxes"][:, 2:] * photo["shape"][::-1] * image_size / max(photo["shape"]) for photo in labels]
     return torch.from_numpy(np.concatenate(sizes))

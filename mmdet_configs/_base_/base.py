@@ -25,13 +25,9 @@ val_dataloader = dict(
     batch_size=4,
     num_workers=2,
     sampler=dict(type="DefaultSampler", shuffle=False),
-    dataset=dict(
-        data.prepared_dataset("val"), pipeline=data.letterbox_pipeline(data.image_size(640)), test_mode=True
-    ),
+    dataset=dict(data.prepared_dataset("val"), pipeline=data.letterbox_pipeline(data.image_size(640)), test_mode=True),
 )
-test_dataloader = dict(
-    val_dataloader, dataset=dict(val_dataloader["dataset"], **data.prepared_dataset("test"))
-)
+test_dataloader = dict(val_dataloader, dataset=dict(val_dataloader["dataset"], **data.prepared_dataset("test")))
 val_evaluator = dict(type="CocoMetric", metric="bbox", classwise=True)
 test_evaluator = val_evaluator
 

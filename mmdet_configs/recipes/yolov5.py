@@ -6,9 +6,7 @@ work_dir = "work_dirs/{{$INSULATOR_MODEL:yolov5s_eca_bifpn}}_recipe_yolov5"
 train_cfg = dict(max_epochs=300)
 param_scheduler = None
 default_hooks = dict(
-    schedule=dict(
-        type="YOLOv5ScheduleHook", warmup_epochs=5, warmup_start=0.1, warmup_bias_lr=0.1, final_ratio=0.2
-    ),
+    schedule=dict(type="YOLOv5ScheduleHook", warmup_epochs=5, warmup_start=0.1, warmup_bias_lr=0.1, final_ratio=0.2),
     close_mosaic=dict(last_epochs=0),
 )
 

@@ -10,9 +10,7 @@ ANCHORS = anchor_tensor(YOLOV4_ANCHORS[3], 3)
 WIDTH, HEIGHT = 320, 192
 
 boxes = st.lists(
-    st.tuples(
-        st.integers(0, 1), st.integers(0, WIDTH - 1), st.integers(0, HEIGHT - 1), *[st.integers(1, 300)] * 2
-    ),
+    st.tuples(st.integers(0, 1), st.integers(0, WIDTH - 1), st.integers(0, HEIGHT - 1), *[st.integers(1, 300)] * 2),
     max_size=12,
 )
 
@@ -27,9 +25,7 @@ def matches(assign, rows):
         shape = torch.Size([2, HEIGHT // stride, WIDTH // stride, 3])
         places = torch.cartesian_prod(*map(torch.arange, shape))
         slots, matched = assign(targets, ANCHORS, level, stride, shape)
-        found |= {
-            (level, *places[s].tolist(), t) for s, t in zip(slots, matched.labels.tolist(), strict=True)
-        }
+        found |= {(level, *places[s].tolist(), t) for s, t in zip(slots, matched.labels.tolist(), strict=True)}
     return found
 
 
@@ -54,10 +50,6 @@ def test_yolov5_takes_each_fitting_anchor_in_three_cells(rows):
             column, row = x // stride, y // stride
             beside, above_or_below = (-1 if v % stride < stride / 2 else 1 for v in (x, y))
             for r, c in ((row, column), (row, column + beside), (row + above_or_below, column)):
-                if (
-                    max(w / a, a / w, h / b, b / h) < 4
-                    and 0 <= r < HEIGHT / stride
-                    and 0 <= c < WIDTH / stride
-                ):
+                if max(w / a, a / w, h / b, b / h) < 4 and 0 <= r < HEIGHT / stride and 0 <= c < WIDTH / stride:
                     expected.add((level, image, r, c, anchor, index))
     assert matches(assign_nearby_anchors, rows) == expected

@@ -97,9 +97,7 @@ def test_without_decay_the_duplicate_rule_is_hard_nms():
 def test_memory_is_linear_in_the_boxes():
     boxes, _, labels = crowd(300_000)
     tracemalloc.start()
-    kept, _ = soft_nms(
-        boxes, torch.ones(len(boxes)), labels, max_detections=5
-    )  # all tied: none can be set aside
+    kept, _ = soft_nms(boxes, torch.ones(len(boxes)), labels, max_detections=5)  # all tied: none can be set aside
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert len(kept) == 5
@@ -118,9 +116,7 @@ def test_the_graph_version_agrees(method, agnostic):
 
     for padded, (boxes, scores, labels) in zip(result, images, strict=True):
         kept, decayed = settings(boxes, scores, None if agnostic else labels, 0.25, 40)
-        torch.testing.assert_close(
-            padded[: len(kept)], torch.column_stack([boxes[kept], decayed, labels[kept]])
-        )
+        torch.testing.assert_close(padded[: len(kept)], torch.column_stack([boxes[kept], decayed, labels[kept]]))
         assert not padded[len(kept) :].any()
 
 

@@ -78,10 +78,7 @@ def test_written_configs_load_and_edits_are_kept(dataset, tmp_path):
     command = ["configs", str(tmp_path)]
     assert CliRunner().invoke(app, command).exit_code == 0
     assert CliRunner().invoke(app, command).exit_code == 0
-    assert (
-        load(tmp_path / "recipes/mobilenet.py", dataset).to_dict()
-        == load("recipes/mobilenet.py", dataset).to_dict()
-    )
+    assert load(tmp_path / "recipes/mobilenet.py", dataset).to_dict() == load("recipes/mobilenet.py", dataset).to_dict()
 
     (tmp_path / "yolov5s_eca.py").write_text("# mine", encoding="utf-8")
     result = CliRunner().invoke(app, command)

@@ -11,9 +11,7 @@ from insulator_plugins.errors import InsulatorError
 
 def build(options=None, name="yolov5s_eca_bifpn.py", narrow=NARROW):
     torch.manual_seed(0)
-    return MODELS.build(
-        load(name, options={**narrow, "model.bbox_head.num_classes": 2, **(options or {})}).model
-    )
+    return MODELS.build(load(name, options={**narrow, "model.bbox_head.num_classes": 2, **(options or {})}).model)
 
 
 def batch(boxes=2):
@@ -62,9 +60,7 @@ def test_limits_hold(soft):
 
 
 def test_soft_nms_keeps_overlaps_at_a_lower_score():
-    hard, soft = (
-        detect(soft_nms=setting, score_thr=0.002, max_per_img=1000) for setting in (False, "linear")
-    )
+    hard, soft = (detect(soft_nms=setting, score_thr=0.002, max_per_img=1000) for setting in (False, "linear"))
     overlap, match = box_iou(soft.bboxes, hard.bboxes).max(dim=1)
     assert (soft.scores[overlap == 1] < hard.scores[match[overlap == 1]] * 0.9).any()
     assert soft.scores.min() >= 0.002

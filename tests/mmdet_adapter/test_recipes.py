@@ -54,9 +54,7 @@ def test_recipe_says_what_its_ultralytics_twin_does(path):
 
 def test_mobilenet_recipe_freezes_then_trains_and_resumes_in_either_phase(dataset, tmp_path):
     def train(work_dir, options):
-        runner = narrow_runner(
-            dataset, work_dir, {**SHORT, **SHORT_FREEZE, **options}, "recipes/mobilenet.py"
-        )
+        runner = narrow_runner(dataset, work_dir, {**SHORT, **SHORT_FREEZE, **options}, "recipes/mobilenet.py")
         steps = EachStep(runner, lambda runner, batch: (len(batch["inputs"]), state(runner.model.backbone)))
         runner.train()
         return runner, *zip(*steps.seen, strict=True)
@@ -76,9 +74,7 @@ def test_mobilenet_recipe_freezes_then_trains_and_resumes_in_either_phase(datase
         options = {"resume": True, "load_from": str(tmp_path / f"epoch_{epoch}.pth")}
         resumed, resumed_batches, later = train(tmp_path / f"from_{epoch}", options)
         assert resumed_batches == batches[done:]
-        assert [torch.equal(backbone, backbones[0]) for backbone in later] == [True] * still_frozen + [
-            False
-        ] * 8
+        assert [torch.equal(backbone, backbones[0]) for backbone in later] == [True] * still_frozen + [False] * 8
         assert logged(resumed, "lr") == logged(runner, "lr")[done:]
 
 
@@ -87,15 +83,9 @@ def test_yolov5_recipe_gives_weights_and_biases_their_own_rates(dataset, tmp_pat
     runner = narrow_runner(dataset, tmp_path, options, "recipes/yolov5.py")
     model = runner.train()
     cosine, line = [0.008828, 0.006, 0.003172], [0.008, 0.006, 0.004]
-    assert logged(runner, "lr") == pytest.approx(
-        [0.001, 0.0055, *sorted(cosine * 2, reverse=True)], rel=0.001
-    )
-    assert logged(runner, "bias_lr") == pytest.approx(
-        [0.1, 0.055, *sorted(line * 2, reverse=True)], rel=0.001
-    )
-    for (name, parameter), group in zip(
-        model.named_parameters(), runner.optim_wrapper.param_groups, strict=False
-    ):
+    assert logged(runner, "lr") == pytest.approx([0.001, 0.0055, *sorted(cosine * 2, reverse=True)], rel=0.001)
+    assert logged(runner, "bias_lr") == pytest.approx([0.1, 0.055, *sorted(line * 2, reverse=True)], rel=0.001)
+    for (name, parameter), group in zip(model.named_parameters(), runner.optim_wrapper.param_groups, strict=False):
         assert group["params"][0] is parameter
         assert group["lr"] == pytest.approx((line if name.endswith("bias") else cosine)[-1], rel=0.001)
         assert group["weight_decay"] == (0 if name.endswith(("bias", "norm.weight")) else 0.0005)

@@ -32,9 +32,7 @@ def test_mim_trains_and_tests(dataset, tmp_path):
         "train_cfg.max_epochs=1",
         "train_dataloader.batch_size=4",
     ]
-    assert "Epoch(train) [1][2/2]" in run(
-        "mim", "train", "mmdet", config, *options, cwd=tmp_path, **variables
-    )
+    assert "Epoch(train) [1][2/2]" in run("mim", "train", "mmdet", config, *options, cwd=tmp_path, **variables)
     weights = tmp_path / "work_dirs/mnv1_yolov4_scse/epoch_1.pth"
     output = run("mim", "test", "mmdet", config, "--checkpoint", weights, *options, cwd=tmp_path, **variables)
     assert "coco/bbox_mAP_50" in output
@@ -96,9 +94,7 @@ def test_mosaic_ends_inside_persistent_workers(dataset, tmp_path):
     }
     runner = narrow_runner(dataset, tmp_path, {**options, **NO_VALIDATION})
     # A single photo at half its size leaves a plain border; a mosaic reaches into it.
-    borders = EachStep(
-        runner, lambda _, batch: any((x[:, :14] != x[:, :1, :1]).any() for x in batch["inputs"])
-    )
+    borders = EachStep(runner, lambda _, batch: any((x[:, :14] != x[:, :1, :1]).any() for x in batch["inputs"]))
     runner.train()
     assert borders.seen[1:] == [True, False, False]  # the mosaic's cache fills during the first step
 
@@ -111,9 +107,7 @@ def test_true_boxes_score_one(trained):
         for sample in batch["data_samples"]:
             truth = sample.gt_instances
             scores = torch.ones(len(truth))
-            sample.pred_instances = InstanceData(
-                bboxes=truth.bboxes.tensor, labels=truth.labels, scores=scores
-            )
+            sample.pred_instances = InstanceData(bboxes=truth.bboxes.tensor, labels=truth.labels, scores=scores)
         evaluator.process(batch["data_samples"])
     assert evaluator.evaluate(4)["coco/bbox_mAP"] == 1
 
@@ -178,9 +172,7 @@ def test_a_pretrained_trunk_is_loaded_at_the_start_and_not_on_resume(dataset, tm
     assert torch.equal(next(model.backbone.parameters()), trunk.conv_stem.weight)
 
     file.unlink()
-    model = make_runner(
-        "mnv1_yolov4_scse.py", dataset, tmp_path, {**options, "train_cfg.max_epochs": 2}
-    ).train()
+    model = make_runner("mnv1_yolov4_scse.py", dataset, tmp_path, {**options, "train_cfg.max_epochs": 2}).train()
     assert torch.equal(next(model.backbone.parameters()), trunk.conv_stem.weight)
 
 
@@ -189,6 +181,4 @@ def test_a_missing_trunk_stops_the_run(trained, dataset, tmp_path):
     with pytest.raises(InsulatorError, match=r"gone\.pth"):
         MODELS.build(load("mnv1_yolov4_scse.py", dataset, options).model).init_weights()
     with pytest.raises(InsulatorError, match=r"gone\.pth"):  # this checkpoint has no such trunk to offer
-        make_runner(
-            "mnv1_yolov4_scse.py", dataset, tmp_path, {**options, "load_from": checkpoint(trained)}
-        ).train()
+        make_runner("mnv1_yolov4_scse.py", dataset, tmp_path, {**options, "load_from": checkpoint(trained)}).train()

@@ -55,12 +55,5 @@ def test_zoomed_boxes_stay_on_their_objects(seed):
 
 @pytest.mark.parametrize(("right", "kept"), [(52, 0), (70, 1)])
 def test_slivers_are_dropped_with_their_labels(right, kept):
-    results = RandomZoom(100, zoom=(1, 1), shift=0)(
-        photo_with([0, 60, right, 90], 200, 200)
-    )  # keeps 50 to 150
-    assert (
-        len(results["gt_bboxes"])
-        == len(results["gt_bboxes_labels"])
-        == len(results["gt_ignore_flags"])
-        == kept
-    )
+    results = RandomZoom(100, zoom=(1, 1), shift=0)(photo_with([0, 60, right, 90], 200, 200))  # keeps 50 to 150
+    assert len(results["gt_bboxes"]) == len(results["gt_bboxes_labels"]) == len(results["gt_ignore_flags"]) == kept

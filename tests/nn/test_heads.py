@@ -65,18 +65,14 @@ def test_the_yolov5_loss_by_hand():
     target = Targets(torch.tensor([0]), torch.tensor([1]), torch.tensor([[8.0, 8, 24, 24]]))
     loss = {name: term.item() / 3 for name, term in head.loss([raw], target).items()}  # 3 / levels
     assert loss["box"] == pytest.approx(0.05 * (1 - 0.25))
-    assert loss["obj"] == pytest.approx(
-        4 * (32 / 640) ** 2 * (-0.25 * math.log(0.75) - 0.75 * math.log(0.25))
-    )
+    assert loss["obj"] == pytest.approx(4 * (32 / 640) ** 2 * (-0.25 * math.log(0.75) - 0.75 * math.log(0.25)))
     assert loss["cls"] == pytest.approx(0.5 * 2 / 80 * math.log(2))
 
 
 @every_head
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
 @pytest.mark.parametrize("value", [-60000.0, 0.0, 60000.0])
-@pytest.mark.parametrize(
-    "boxes", [BOXES, BOXES[:0], BOXES * torch.tensor([1, 0, 1, 0])], ids=["some", "none", "flat"]
-)
+@pytest.mark.parametrize("boxes", [BOXES, BOXES[:0], BOXES * torch.tensor([1, 0, 1, 0])], ids=["some", "none", "flat"])
 def test_losses_and_gradients_stay_finite(kind, dtype, value, boxes):
     head = kind(LEVELS, 2)
     maps = [torch.full_like(raw, value, dtype=dtype, requires_grad=True) for raw in starting_maps(head)]

@@ -20,9 +20,7 @@ def assert_same_detections(exported, weights, photo, **arguments):
     assert len(expected) > 5
     assert found[:, 4].sum().item() == pytest.approx(expected[:, 4].sum().item(), rel=0.01)
     tolerance = torch.tensor([0.1, 0.1, 0.1, 0.1, 0.001, 0])
-    assert (
-        ((expected[:20, None] - found).abs() <= tolerance).all(dim=2).any(dim=1).all()
-    )  # near ties may swap
+    assert ((expected[:20, None] - found).abs() <= tolerance).all(dim=2).any(dim=1).all()  # near ties may swap
 
 
 @pytest.mark.parametrize(("family", "backbone"), [("v4", None), ("v5", None), ("v4", ("MobileNetV1", {}))])
@@ -60,9 +58,7 @@ def test_soft_nms_in_a_dynamic_graph_takes_any_batch_and_may_find_nothing(detect
         exported = YOLO(weights).export(format="onnx", nms=True, dynamic=True, conf=confidence, max_det=10)
         batch = onnxruntime.InferenceSession(exported).run(None, {"images": images.numpy()})[0]
         assert batch.shape == (3, 10, 6)
-        for rows, result in zip(
-            batch, YOLO(weights).predict(images, conf=confidence, max_det=10), strict=True
-        ):
+        for rows, result in zip(batch, YOLO(weights).predict(images, conf=confidence, max_det=10), strict=True):
             np.testing.assert_allclose(rows[rows[:, 4] > 0, 4:], result.boxes.data[:, 4:], atol=1e-3)
 
 
@@ -85,9 +81,7 @@ def test_the_example_finds_the_same_boxes_without_torch(detector, photo, tmp_pat
         "import runpy, sys; sys.modules.update(torch=None, PIL=None, cv2=None); del sys.argv[0];"
         "runpy.run_path(sys.argv[0], run_name='__main__')"
     )
-    assert len(run("python", "-c", script, EXAMPLE, exported, "frame.npy", cwd=tmp_path).splitlines()) == len(
-        found
-    )
+    assert len(run("python", "-c", script, EXAMPLE, exported, "frame.npy", cwd=tmp_path).splitlines()) == len(found)
 
 
 @pytest.mark.parametrize("precision", [{}, {"quantize": 8}], ids=["fp32", "int8"])

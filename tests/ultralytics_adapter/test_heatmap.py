@@ -63,8 +63,5 @@ def test_two_models_side_by_side_and_a_broken_photo(brightness_detector, detecto
 
 
 def test_a_wrong_class_or_checkpoint_is_named(brightness_detector, photo):
-    assert (
-        "no class 'pole'"
-        in heatmap(photo, "--model", brightness_detector, "--out", "o", "--class", "pole").output
-    )
-    assert "missing.pt is not" in heatmap(photo, "--model", "missing.pt", "--out", "o").output
+    assert "no class 'pole'" in heatmap(photo, "--model", brightness_detector, "--out", "o", "--class", "pole").output
+    assert "no model at missing.pt" in heatmap(photo, "--model", "missing.pt", "--out", "o").output

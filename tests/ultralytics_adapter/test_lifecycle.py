@@ -20,9 +20,7 @@ def test_every_model_takes_a_step_and_reloads(name, tmp_path):
     model = YOLO(f"{name}.yaml")
     image = torch.rand(2, 3, 64, 64)
     box = torch.tensor([[0.5, 0.5, 0.3, 0.4]])
-    loss, items = model.model(
-        {"img": image, "bboxes": box, "cls": torch.zeros(1, 1), "batch_idx": torch.zeros(1)}
-    )
+    loss, items = model.model({"img": image, "bboxes": box, "cls": torch.zeros(1, 1), "batch_idx": torch.zeros(1)})
     loss.sum().backward()
     assert list(items) == ["box_loss", "obj_loss", "cls_loss"]
     assert all(parameter.grad.isfinite().all() for parameter in model.model.parameters())

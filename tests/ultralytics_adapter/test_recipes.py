@@ -27,9 +27,7 @@ class Watcher:
         self.before = {key: value.clone() for key, value in trainer.model.model[0].state_dict().items()}
         self.rates = []
         self.hook = trainer.optimizer.register_step_post_hook(
-            lambda optimizer, *_: self.rates.append(
-                {g["param_group"]: g["lr"] for g in optimizer.param_groups}
-            )
+            lambda optimizer, *_: self.rates.append({g["param_group"]: g["lr"] for g in optimizer.param_groups})
         )
 
     def end(self, trainer):
@@ -59,9 +57,7 @@ def test_the_mobilenet_recipe_keeps_its_phases_through_resume(shortened, tmp_pat
     watcher.stop_after = None
     watcher.train(watcher.model.trainer.last, resume=True)
 
-    assert [(epoch["frozen"], epoch["steps"]) for epoch in watcher.epochs] == [(True, 2)] * 2 + [
-        (False, 4)
-    ] * 2
+    assert [(epoch["frozen"], epoch["steps"]) for epoch in watcher.epochs] == [(True, 2)] * 2 + [(False, 4)] * 2
     assert plugin_head(watcher.model.trainer.model).label_smoothing == 0.005
     with watcher.model.trainer.csv.open(encoding="utf-8") as log:
         rates = [float(row["lr/pg0"]) for row in csv.DictReader(log)]

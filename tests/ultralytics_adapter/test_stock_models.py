@@ -21,9 +21,7 @@ tensors = [*model.trainer.model.state_dict().values(), boxes]
 digest = hashlib.sha256(b"".join(tensor.numpy().tobytes() for tensor in tensors)).hexdigest()
 print(digest, sorted(model.ckpt["train_args"]))
 """
-    on, off = (
-        run("python", "-c", script, cwd=tmp_path, INSULATOR_PLUGINS=flag).splitlines()[-1] for flag in "10"
-    )
+    on, off = (run("python", "-c", script, cwd=tmp_path, INSULATOR_PLUGINS=flag).splitlines()[-1] for flag in "10")
     assert on == off
 
 

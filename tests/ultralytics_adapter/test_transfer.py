@@ -46,9 +46,7 @@ def test_anchors_travel_with_weights_unless_the_yaml_gives_its_own(tmp_path, hos
 
 @pytest.fixture
 def trunk_file(tmp_path):
-    save_file(
-        unsettle_batch_norms(timm.create_model("ghostnet_100")).state_dict(), tmp_path / "trunk.safetensors"
-    )
+    save_file(unsettle_batch_norms(timm.create_model("ghostnet_100")).state_dict(), tmp_path / "trunk.safetensors")
     return tmp_path / "trunk.safetensors"
 
 
