@@ -33,7 +33,7 @@ class ModelSpec:
     @classmethod
     def from_yaml(cls, model: dict[str, Any]) -> "ModelSpec":
         rows = [*model["backbone"], *model["head"]]
-        kinds = (BACKBONES, NECKS, HEAD_ROWS)
+        kinds = (list(BACKBONES), list(NECKS), list(HEAD_ROWS))
         if len(rows) != 3 or any(row[2] not in kind for row, kind in zip(rows, kinds, strict=True)):
             raise InsulatorError("this model is not made of one backbone, one neck and one head of this package")
         backbone, neck, head = (Part(HEAD_ROWS.get(row[2], row[2]), _settings(row)) for row in rows)

@@ -1,6 +1,7 @@
 """Anchor sizes: the defaults, checking a user's, and fitting them to a dataset."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -26,8 +27,8 @@ YOLOV5_ANCHORS: dict[int, AnchorList] = {
 MAX_SIZE_RATIO = 4.0  # the YOLOv5 head cannot predict a box more than four times its anchor
 
 
-def anchor_tensor(anchors: AnchorList, num_levels: int) -> Tensor:
-    """Shaped (level, anchor, 2)."""
+def anchor_tensor(anchors: Any, num_levels: int) -> Tensor:
+    """What a user wrote for an `AnchorList`, checked and shaped (level, anchor, 2)."""
     problem = InsulatorError(
         f"anchors is {anchors!r}; write auto, or {num_levels} equally long lists (one for each level) "
         "of positive widths and heights, such as [10, 13, 16, 30, 33, 23]"

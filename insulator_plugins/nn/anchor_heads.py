@@ -68,7 +68,7 @@ class AnchorHead(Head):
         return f"Fitted anchors to {len(box_sizes)} boxes, best possible recall {recall:.3f}: {self.anchor_list()}"
 
     def keep_given_anchors(self) -> str | None:
-        """Call after loading weights, whose anchors must not replace ones spelled out. Returns a warning if they did."""
+        """Call after loading weights: anchors that were spelled out win over theirs. Returns a warning, if any."""
         if self.given_anchors is None:
             return None
         given = anchor_tools.anchor_tensor(self.given_anchors, len(self.strides)).to(self.anchor_sizes)

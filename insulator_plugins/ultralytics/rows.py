@@ -65,7 +65,7 @@ def build(row: Sequence[Any], placeholder: nn.Module, inputs: Sequence[Level], n
 def _split_arguments(arguments: Sequence[Any], num_classes: int) -> tuple[list[Any], dict[str, Any]]:
     """Positional arguments, then an optional mapping of named ones."""
     words = {"nc": num_classes, "None": None}
-    values = [words.get(value, value) if isinstance(value, str) else value for value in arguments]
+    values: list[Any] = [words.get(value, value) if isinstance(value, str) else value for value in arguments]
     settings: dict[str, Any] = {}
     while values and isinstance(values[-1], dict):  # `[a: 1, b: 2]` without braces is two mappings
         settings |= values.pop()

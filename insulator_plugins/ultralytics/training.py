@@ -25,6 +25,8 @@ def attach(trainer_module: Any) -> None:
 
 def _start(trainer: Any, model: Any) -> None:
     description = getattr(model, "yaml", {})
+    if description:
+        trainer.ema.ema.yaml = description  # checkpoints hold this copy, which older hosts do not update under DDP
     if imagenet := vars(trainer.args).pop("imagenet", False):
         _load_imagenet_trunk(imagenet, model, trainer.ema.ema)
     _move_arguments(trainer, description)

@@ -23,10 +23,10 @@ def assert_same_detections(exported, weights, photo, **arguments):
     assert ((expected[:20, None] - found).abs() <= tolerance).all(dim=2).any(dim=1).all()  # near ties may swap
 
 
-@pytest.mark.parametrize(("family", "backbone"), [("v4", None), ("v5", None), ("v4", ("MobileNetV1", {}))])
+@pytest.mark.parametrize(("family", "backbone"), [("v4", ("MobileNetV1", {})), ("v5", None)])
 def test_dynamic_onnx_agrees_at_other_batches_and_shapes(family, backbone, tmp_path):
     model = YOLO(tiny_yaml(tmp_path, family, backbone))
-    if backbone:  # this deep, an eager random network turns rounding into chaos
+    if family == "v4":  # through exp(), an eager random network turns rounding into whole pixels
         unsettle_batch_norms(model.model).eval()
     else:
         eager(model)

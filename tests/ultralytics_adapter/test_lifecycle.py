@@ -61,6 +61,7 @@ def test_fitted_anchors_survive_resume_and_fine_tuning(family, short_run, tmp_pa
     model.train(resume=True)
     assert model.trainer.start_epoch == 1
     assert plugin_head(model.model).anchor_list() == fitted
+    model = YOLO(model.trainer.last)
     model.train(**short_run | {"imgsz": 192})
     assert plugin_head(model.model).anchor_list() == fitted
     assert host_log.text.count("Fitted anchors") == 1
