@@ -9,7 +9,7 @@ scripts/install_mmdet_conda.sh .venv-mmdet --quiet "ultralytics==$oldest" pytest
 
 needs_mmdet=(tests/mmdet_adapter tests/test_doctor.py)
 .venv-mmdet/bin/python -m pytest -p no:cacheprovider --basetemp .venv-mmdet/scratch \
-    "${needs_mmdet[@]}" tests/detection tests/nn tests/ultralytics_adapter -k "not takes_a_step_and_reloads" \
+    "${needs_mmdet[@]}" tests/detection tests/nn tests/ultralytics_adapter -k "not every_model_takes_a_step" \
     >.venv-mmdet/tests.log 2>&1 &
 oldest_run=$!
 
