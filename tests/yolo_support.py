@@ -38,9 +38,12 @@ def small_stock_yaml(folder):
 def eager(model):
     """Make an untrained model find boxes, with scores that differ."""
     torch.manual_seed(0)
-    for norm in model.model.modules():
-        if isinstance(norm, torch.nn.BatchNorm2d):
-            norm.momentum = 1.0
+    for layer in model.model.modules():
+        if isinstance(layer, (torch.nn.Conv1d, torch.nn.Conv2d)) and layer.weight.requires_grad:
+            layer.reset_parameters()  # now from the seed, whichever tests ran before
+        elif isinstance(layer, torch.nn.BatchNorm2d):
+            layer.momentum = 1.0
+            layer.bias.data.fill_(1.5)  # nearly linear activations; others turn rounding into visible errors
     with torch.no_grad():
         model.model.train()(torch.rand(4, 3, 128, 128))
         head = model.model.model[-1]

@@ -20,7 +20,7 @@ from insulator_plugins.ultralytics.detecting import load_model
 @pytest.fixture(scope="module")
 def checkpoint(tmp_path_factory):
     folder = tmp_path_factory.mktemp("model")
-    model = eager(YOLO(tiny_yaml(folder, "v4")))
+    model = eager(YOLO(tiny_yaml(folder, "v5")))
     model.model.names = {0: "insulator", 1: "破损"}
     model.model.args["imgsz"] = 128
     model.ckpt = {"train_args": {"imgsz": 128, "task": "detect"}}
@@ -39,6 +39,7 @@ def run(*arguments):
 
 def test_a_checkpoint_and_its_export_find_what_the_host_finds(checkpoint, photo):
     expected = YOLO(checkpoint).predict(photo, conf=0.25, verbose=False)[0].boxes
+    expected = expected[(expected.xywh[:, 2:] >= 1).all(dim=1)]  # The host keeps boxes that clipping has flattened.
     export = Path(YOLO(checkpoint).export(format="onnx", imgsz=128, dynamic=True, simplify=False))
     for weights in (checkpoint, export):
         model = load_model(weights)

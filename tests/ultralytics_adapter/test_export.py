@@ -25,11 +25,7 @@ def assert_same_detections(exported, weights, photo, **arguments):
 
 @pytest.mark.parametrize(("family", "backbone"), [("v4", ("MobileNetV1", {})), ("v5", None)])
 def test_dynamic_onnx_agrees_at_other_batches_and_shapes(family, backbone, tmp_path):
-    model = YOLO(tiny_yaml(tmp_path, family, backbone))
-    if family == "v4":  # through exp(), an eager random network turns rounding into whole pixels
-        unsettle_batch_norms(model.model).eval()
-    else:
-        eager(model)
+    model = eager(YOLO(tiny_yaml(tmp_path, family, backbone)))
     session = onnxruntime.InferenceSession(model.export(format="onnx", dynamic=True, imgsz=128))
     for shape in ((1, 3, 128, 128), (3, 3, 64, 192)):
         images = torch.rand(shape)
