@@ -8,6 +8,6 @@ export YOLO_OFFLINE=true # the demo needs no download, and sends no telemetry
 
 datasets=$(.venv/bin/python -c 'from ultralytics.utils import DATASETS_DIR; print(DATASETS_DIR)')
 .venv/bin/yolo predict model=runs/demo/weights/last.pt source="$datasets/insulator_demo/images/val" \
-    line_width=1 project="$PWD/runs" name=demo/detections exist_ok=True
+    conf=0.5 line_width=1 project="$PWD/runs" name=demo/detections exist_ok=True
 
 echo "Pictures of detections in synthetic scenes: $PWD/runs/demo/detections"
