@@ -11,19 +11,11 @@ from pathlib import Path
 import yaml
 from ultralytics import YOLO
 
-from insulator_plugins.catalogue import HEAD_ROWS
-
 PHOTOS = 16
 UNAUGMENTED = dict.fromkeys(("mosaic", "scale", "translate", "fliplr", "hsv_h", "hsv_s", "hsv_v"), 0.0)
-TRAINING = {
-    "imgsz": 320,
-    "epochs": 300,
-    "batch": 8,
-    "nbs": 8,
-    "optimizer": "AdamW",
-    "lr0": 0.005,
-    "rect": True,
-}
+TRAINING = {"imgsz": 320, "epochs": 300, "batch": 8, "nbs": 8, "optimizer": "AdamW", "rect": True}
+# At the higher rate, YOLOv4's exp() can shrink a box to nothing, where CIoU has no gradient to bring it back.
+RATES = {"YOLOv4Detect": 0.002, "YOLOv5Detect": 0.005}
 QUIET = {"val": False, "plots": False, "save": False, "cache": "ram", "warmup_bias_lr": 0.0}
 
 
@@ -46,11 +38,11 @@ def write(path: Path, contents: dict) -> Path:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         data, results = take_photos(Path(sys.argv[1]), Path(scratch)), {}
-        for head in sys.argv[2:] or HEAD_ROWS:
+        for head in sys.argv[2:] or RATES:
             backbone = [[-1, 1, "YOLOv5Backbone", [{"width": 8}]]]
             rest = [[-1, 1, "BiFPN", [{"width": 48, "repeats": 1}]], [-1, 1, head, ["nc"]]]
             model = YOLO(write(Path(scratch, "model.yaml"), {"nc": 1, "backbone": backbone, "head": rest}))
-            model.train(data=data, project=scratch, **TRAINING, **UNAUGMENTED, **QUIET)
+            model.train(data=data, project=scratch, lr0=RATES[head], **TRAINING, **UNAUGMENTED, **QUIET)
             # The default validation pads by half a cell, and what was learnt by heart does not survive a shift.
             results[head] = model.val(data=data, project=scratch, plots=False, rect=False).box.map50
     for head, map50 in results.items():
