@@ -11,14 +11,13 @@ import gzip
 import json
 from pathlib import Path
 
-import numpy as np
 import yaml
-from coco_scores import PhotoScores, bootstrap_weights
+from ablation_scores import print_scores
 
 from insulator_plugins.catalogue import read_yaml
 
 ROWS = (
-    *("yolo11n", "mnv1_yolov4_scse", "mnv1_yolov4_separable", "mnv1_yolov4"),
+    *("yolo11n", "insulator_lite", "mnv1_yolov4_scse", "mnv1_yolov4_separable", "mnv1_yolov4"),
     *("yolov5s_eca_bifpn", "yolov5s_anchor", "yolov5s_eca", "yolov5s_bifpn"),
 )
 SUPPRESSIONS = {"hard": False, "soft": True}
@@ -42,7 +41,8 @@ def train_and_detect(row: str, dataset: Path, results: Path, runs: Path, cpu_bf1
     place = {"data": str(dataset / "data.yaml"), "project": str(runs), "exist_ok": True}
     last = runs / row / "weights/last.pt"
     if not last.exists():
-        YOLO(model_yaml(row, runs)).train(**TRAINING, **place, name=row, cpu_bf16=cpu_bf16)
+        imagenet = row == "insulator_lite"  # the papers' models and the yardstick start from scratch
+        YOLO(model_yaml(row, runs)).train(**TRAINING, **place, name=row, imagenet=imagenet, cpu_bf16=cpu_bf16)
     elif (stopped := YOLO(last)).ckpt["epoch"] >= 0:  # a finished run's is -1
         stopped.train(resume=True)
     for name, soft_nms in SUPPRESSIONS.items():
@@ -65,56 +65,6 @@ def train_and_detect(row: str, dataset: Path, results: Path, runs: Path, cpu_bf1
         draft.replace(results / f"{row}.{name}.csv.gz")
 
 
-def read_detections(path: Path, truth: dict) -> list[dict]:
-    photo_ids = {photo["file_name"]: photo["id"] for photo in truth["images"]}
-    with gzip.open(path, "rt", encoding="utf-8", newline="") as file:
-        return [
-            {
-                "image_id": photo_ids[photo],
-                "category_id": int(label),
-                "bbox": [*map(float, box)],
-                "score": float(score),
-            }
-            for photo, label, *box, score in list(csv.reader(file))[1:]
-        ]
-
-
-def print_scores(dataset: Path, results: Path) -> None:
-    truth = json.loads((dataset / "annotations/val.json").read_bytes())
-    weights = bootstrap_weights(len(truth["images"]))
-    names = [category["name"] for category in truth["categories"]]
-    print(
-        f"| model | NMS | mAP50 | mAP50-95 | {' | '.join(names)} | P | R | F1 |\n|---|---|{'--:|' * (5 + len(names))}"
-    )
-    map50 = {}
-    for row, name in ((row, name) for row in ROWS for name in SUPPRESSIONS):
-        if (path := results / f"{row}.{name}.csv.gz").exists():
-            scores = PhotoScores(truth, read_detections(path, truth))
-            ap = scores.average_precision(weights)  # (resample, class, IoU)
-            map50[row, name] = np.nanmean(ap[..., 0], axis=1)
-            plain = [*ap[0, :, 0], *scores.precision_recall_f1(0.5)]
-            cells = [
-                interval(map50[row, name]),
-                interval(np.nanmean(ap, axis=(1, 2))),
-                *(f"{x:.3f}" for x in plain),
-            ]
-            print(f"| `{row}` | {name} | {' | '.join(cells)} |")
-
-    print("\n| change | mAP50, paired |\n|---|--:|")
-    for (row, name), values in map50.items():
-        if (other := (row, "hard") if name == "soft" else ("yolo11n", "hard")) in map50 and other != (
-            row,
-            name,
-        ):
-            change = f"Soft-NMS on `{row}`" if name == "soft" else f"`{row}` for `yolo11n`, hard NMS"
-            print(f"| {change} | {interval(values - map50[other], '+.3f')} |")
-
-
-def interval(resampled: np.ndarray, style: str = ".3f") -> str:
-    low, high = np.percentile(resampled[1:], [2.5, 97.5])
-    return f"{resampled[0]:{style}} ({low:{style}} to {high:{style}})"
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("dataset", type=Path, help="a folder made by `insulator prepare`")
@@ -128,4 +78,4 @@ if __name__ == "__main__":
     for row in args.rows:
         if not all((args.results / f"{row}.{name}.csv.gz").exists() for name in SUPPRESSIONS):
             train_and_detect(row, args.dataset.absolute(), args.results, runs, args.cpu_bf16)
-    print_scores(args.dataset, args.results)
+    print_scores(args.dataset, args.results, ROWS)

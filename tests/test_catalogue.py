@@ -27,14 +27,17 @@ def test_a_spec_survives_being_written_as_yaml(name):
     assert ModelSpec.from_yaml(spec.to_yaml()) == spec
 
 
-@pytest.mark.parametrize("name", [*HEADLINE_MODELS, "mnv2_yolov4_scse", "mnv3_yolov4_scse", "ghost_yolov4_scse"])
+@pytest.mark.parametrize(
+    "name", [*HEADLINE_MODELS, "insulator_lite", "mnv2_yolov4_scse", "mnv3_yolov4_scse", "ghost_yolov4_scse"]
+)
 def test_folding_removes_every_batch_norm_and_keeps_the_output(name):
-    model = unsettle_batch_norms(Detector(read_spec(name))).eval().requires_grad_(False)
-    image = torch.rand(1, 3, 64, 128)
+    # In float64, since an untrained trunk's activations reach the thousands.
+    model = unsettle_batch_norms(Detector(read_spec(name))).eval().requires_grad_(False).double()
+    image = torch.rand(1, 3, 64, 128).double()
     expected = model.backbone(image), model(image)
     fold_batch_norms(model)
     assert not has_batch_norms(model)
-    torch.testing.assert_close((model.backbone(image), model(image)), expected, atol=1e-4, rtol=1e-3)
+    torch.testing.assert_close((model.backbone(image), model(image)), expected)
 
 
 @pytest.mark.parametrize("name", HEADLINE_MODELS)

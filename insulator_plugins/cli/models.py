@@ -10,16 +10,15 @@ def models() -> None:
 
     figures = [Column(title, justify="right") for title in ("Parameters", "MiB", "GFLOPs", "Paper MB")]
     table = Table(Column("Name", no_wrap=True), *figures, "Paper's row", box=None, pad_edge=False)
-    table.caption = "With the paper's number of classes. GFLOPs: convolutions, at 640 px. MiB: float32 weights."
+    table.caption = "With its YAML's number of classes. GFLOPs: convolutions, at 640 px. MiB: float32 weights."
     for name in model_names():
-        size, paper = measure(read_spec(name), image_size=640), read_yaml(name)["paper"]
+        size, paper = measure(read_spec(name), image_size=640), read_yaml(name).get("paper")
         table.add_row(
             name,
             f"{size.parameters:,}",
             f"{size.bytes / 2**20:.1f}",
             f"{size.flops / 1e9:.1f}",
-            str(paper["megabytes"]),
-            f"{paper['name']} paper: {paper['row']}",
+            *((str(paper["megabytes"]), f"{paper['name']} paper: {paper['row']}") if paper else ()),
         )
     console = Console()
     console.width = max(console.width, 120)  # a narrower table would cut the figures short

@@ -12,11 +12,12 @@ from insulator_plugins.nn.folding import fold_batch_norms, has_batch_norms
 from insulator_plugins.nn.pyramid import Backbone, Level
 
 # The last of timm's `blocks` at strides 8, 16 and 32. Its `features_only` taps run on into the wide
-# classifier convolution for MobileNetV3 and GhostNet.
+# classifier convolution for MobileNetV3, V4 and GhostNet.
 TAPS = {
     "mobilenetv1_100": (2, 3, 4),
     "mobilenetv2_100": (2, 4, 6),
     "mobilenetv3_large_100": (2, 4, 5),
+    "mobilenetv4_conv_small": (1, 2, 3),
     "ghostnet_100": (4, 6, 8),
 }
 
