@@ -1,0 +1,94 @@
+"""The time that `YOLO.predict` takes for a frame, from pixels in memory to boxes."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from timing import peak_megabytes, spread, take_turns
+from ultralytics import YOLO
+
+from insulator_plugins.catalogue import Detector, read_spec
+
+HEADLINE, DENSE = "mnv1_yolov4_scse", "mnv1_yolov4"
+MODELS = ("yolo11n", "yolov5su", "insulator_lite", HEADLINE, DENSE, "yolov5s_eca_bifpn")
+SIZES = (416, 640)
+PYTORCH, INT8, PLAIN = "PyTorch", "OpenVINO INT8", "plain module"
+ROUNDS = 15
+
+
+def square_frame(dataset: Path, size: int) -> np.ndarray:
+    """Square, because an export pads every frame to a square and PyTorch does not."""
+    return np.array(Image.open(min((dataset / "images/val").iterdir())).convert("RGB").resize((size, size)))
+
+
+def as_batch(frame: np.ndarray) -> torch.Tensor:
+    return (torch.from_numpy(frame).permute(2, 0, 1)[None] / 255).contiguous()
+
+
+def save_untrained(name: str, dataset: Path, folder: Path) -> Path:
+    """With BatchNorm statistics from a photo. Without them, a deep network's activations fade to denormals."""
+    model = YOLO(f"{name}.yaml")
+    with torch.no_grad():
+        torch.optim.swa_utils.update_bn([as_batch(square_frame(dataset, 384))], model.model)
+    model.save(folder / "model.pt")
+    return folder / "model.pt"
+
+
+def predictor(weights: Path, frame: np.ndarray, device: str) -> Callable:
+    return partial(YOLO(weights, task="detect").predict, frame, imgsz=len(frame), device=device, verbose=False)
+
+
+def predict_once(weights: Path, frame: np.ndarray, device: str) -> None:
+    predictor(weights, frame, device)()
+
+
+def plain_module(frame: np.ndarray, device: str) -> Callable:
+    """The network and its decoding as written, with nothing folded, and no pre- or post-processing."""
+    model, images = Detector(read_spec(HEADLINE)).to(device), as_batch(frame).to(device)
+    with torch.no_grad():
+        torch.optim.swa_utils.update_bn([images], model)
+    model.eval()
+    return torch.inference_mode()(lambda: model.head.decode(model(images)))
+
+
+def time_frames(dataset: Path, scratch: Path, size: int, device: str) -> tuple[dict, dict]:
+    """Milliseconds by model and format, and PyTorch's peak memory by model."""
+    frame = square_frame(dataset, size)
+    candidates, memory = {(HEADLINE, PLAIN): plain_module(frame, device)}, {}
+    for name in MODELS:
+        (folder := scratch / name).mkdir()
+        weights = save_untrained(name, dataset, folder)
+        int8 = YOLO(weights).export(format="openvino", imgsz=size, quantize=8, data=dataset / "data.yaml", fraction=0.1)
+        candidates[name, PYTORCH] = predictor(weights, frame, device)
+        candidates[name, INT8] = predictor(int8, frame, "cpu")
+        memory[name] = peak_megabytes(predict_once, weights, frame, device)
+    return take_turns(candidates, ROUNDS), memory
+
+
+def frame_rows(size: int, times: dict, memory: dict) -> list[str]:
+    return [
+        f"| `{name}` | {size} | {spread(times[name, PYTORCH])} | {spread(times[name, INT8])} | {memory[name]} |"
+        for name in MODELS
+    ]
+
+
+def frame_ratios(size: int, times: dict) -> dict[str, str]:
+    plain, tuned = times[HEADLINE, PLAIN], times[HEADLINE, PYTORCH]
+    return {
+        f"`{HEADLINE}`, predict against the plain module, {size} px": spread(plain / tuned, ".2f"),
+        f"the same in {INT8}, {size} px": spread(plain / times[HEADLINE, INT8], ".2f"),
+        f"`{HEADLINE}` against `{DENSE}`, {size} px": spread(times[DENSE, PYTORCH] / tuned, ".2f"),
+        f"`insulator_lite` against `yolo11n`, both in INT8, {size} px": spread(
+            times["yolo11n", INT8] / times["insulator_lite", INT8], ".2f"
+        ),
+    }
+
+
+def soft_nms_share(weights: Path, dataset: Path, device: str) -> dict[str, str]:
+    """All post-processing counts as Soft-NMS. It needs trained weights, as an untrained model finds nothing."""
+    results = YOLO(weights).predict(dataset / "images/val", soft_nms=True, device=device, stream=True, verbose=False)
+    shares = [result.speed["postprocess"] / sum(result.speed.values()) for result in results]
+    return {"post-processing with Soft-NMS, as a share of a frame": spread(shares, ".1%")}
