@@ -1,4 +1,4 @@
-"""Which anchors, in which cells, answer for each labelled box."""
+"""Which predictions, in which cells, answer for each labelled box."""
 
 from typing import NamedTuple
 
@@ -6,11 +6,13 @@ import torch
 from torch import Tensor
 
 from insulator_plugins.detection.anchors import MAX_SIZE_RATIO, shape_iou, size_ratio
-from insulator_plugins.detection.boxes import Targets, centres, sizes
+from insulator_plugins.detection.boxes import Targets, centres, iou, sizes
+
+ALIGNED_PER_BOX = 10
 
 
 class Positives(NamedTuple):
-    """The matches on one level."""
+    """The matches on one level, or for `assign_aligned` on all."""
 
     slots: Tensor  # indices into the level's predictions, flattened from (batch, height, width, anchor)
     targets: Targets
@@ -38,6 +40,38 @@ def assign_nearby_anchors(targets: Targets, anchors: Tensor, level: int, stride:
     target, neighbour, anchor = (inside[:, :, None] & fits[:, None]).nonzero(as_tuple=True)
     targets = targets.select(target)
     return Positives(_slots(targets.images, cells[target, neighbour], anchor, shape), targets)
+
+
+def assign_aligned(
+    targets: Targets, boxes: Tensor, logits: Tensor, points: Tensor, stride: int
+) -> tuple[Positives, Tensor]:
+    """TOOD: the cells in a box whose predictions already have the best score and overlap together.
+
+    `points` are the cells' centres, and `stride` is the finest. Also returns the score that each positive should
+    learn: its target's best IoU, shared out by alignment.
+    """
+    # A box smaller than two cells could fall between their centres.
+    reach = (sizes(targets.boxes) / 2).clamp(min=stride)[:, None]
+    target, cell = ((points - centres(targets.boxes)[:, None]).abs() <= reach).all(dim=2).nonzero(as_tuple=True)
+    image = targets.images[target]
+    overlap = iou(boxes[image, cell], targets.boxes[target])
+    alignment = logits[image, cell, targets.labels[target]].sigmoid().sqrt() * overlap**6
+
+    table = alignment.new_zeros(len(targets.boxes), len(points)).index_put_((target, cell), alignment)
+    lowest = table.topk(min(ALIGNED_PER_BOX, len(points))).values[:, -1]
+    chosen = (alignment >= lowest[target]) & (alignment > 0)
+    # A cell predicts one box, so of several that chose it the one that it overlaps most is kept.
+    slots = image * len(points) + cell
+    chosen &= overlap == _highest(overlap * chosen, slots, logits.shape[:2].numel())
+    target, slots, overlap, alignment = (x[chosen] for x in (target, slots, overlap, alignment))
+
+    best_overlap, best_alignment = (_highest(x, target, len(targets.boxes)) for x in (overlap, alignment))
+    return Positives(slots, targets.select(target)), best_overlap * alignment / best_alignment
+
+
+def _highest(values: Tensor, groups: Tensor, num_groups: int) -> Tensor:
+    """For each value, the highest in its group. None is negative."""
+    return values.new_zeros(num_groups).scatter_reduce(0, groups, values, "amax")[groups]
 
 
 def _centre_cells(targets: Targets, stride: int, shape: torch.Size) -> Tensor:

@@ -1,4 +1,4 @@
-"""The papers' losses. Equation numbers are those of the paper that each head comes from."""
+"""The heads' losses. Equation numbers are those of the paper that each head comes from."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -71,14 +71,31 @@ def yolov5_loss(levels: MatchedLevels, image_area: int, label_smoothing: float) 
     return _named(torch.stack(terms).sum(dim=0) * 3 / len(levels))
 
 
+def task_aligned_loss(
+    boxes: Tensor, logits: Tensor, positives: Positives, quality: Tensor, label_smoothing: float
+) -> dict[str, Tensor]:
+    """CIoU, and cross-entropy towards each positive's `quality`, both per unit of quality."""
+    slots, targets = positives
+    box = (quality * complete_box_iou_loss(boxes.flatten(0, 1)[slots], targets.boxes)).sum()
+
+    logits = logits.flatten(0, 1)
+    wanted = quality[:, None] * _class_targets(targets.labels, logits.shape[1], label_smoothing)
+    truth = torch.zeros_like(logits).scatter_reduce(0, slots[:, None].expand_as(wanted), wanted, "amax")
+    total = quality.sum().clamp(min=1)
+    return {"box": 5 * box / total, "cls": cross_entropy(logits, truth, reduction="sum") / total}
+
+
 def _spread(slots: Tensor, values: Tensor, like: Tensor) -> Tensor:
     """A map of zeros with the highest value, if above zero, that each slot is given."""
     return like.new_zeros(like.numel()).scatter_reduce(0, slots, values, "amax").view_as(like)
 
 
 def _class_loss(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
-    truth = one_hot(labels, logits.shape[1]) * (1 - smoothing) + smoothing / 2
-    return cross_entropy(logits, truth, reduction="sum")
+    return cross_entropy(logits, _class_targets(labels, logits.shape[1], smoothing), reduction="sum")
+
+
+def _class_targets(labels: Tensor, num_classes: int, smoothing: float) -> Tensor:
+    return one_hot(labels, num_classes) * (1 - smoothing) + smoothing / 2
 
 
 def _named(terms: Tensor) -> dict[str, Tensor]:

@@ -11,6 +11,7 @@ from insulator_plugins.nn.blocks import BCSP, CBH, CBR, DBRCBR, SPP
 from insulator_plugins.nn.darknet import CSPDarknet53, Darknet53
 from insulator_plugins.nn.head import Head
 from insulator_plugins.nn.pyramid import Backbone, Level, Pyramid
+from insulator_plugins.nn.task_aligned_head import TaskAlignedHead
 from insulator_plugins.nn.timm_backbone import MobileNetV1, TimmBackbone
 from insulator_plugins.nn.yolov4_neck import YOLOv3FPN, YOLOv4Neck
 from insulator_plugins.nn.yolov5 import YOLOv5Backbone, YOLOv5Neck
@@ -20,7 +21,7 @@ BACKBONES: dict[str, type[Backbone]] = {
     part.__name__: part for part in (MobileNetV1, TimmBackbone, Darknet53, CSPDarknet53, YOLOv5Backbone)
 }
 NECKS: dict[str, type[Pyramid]] = {part.__name__: part for part in (YOLOv3FPN, YOLOv4Neck, YOLOv5Neck, BiFPN)}
-HEADS: dict[str, type[Head]] = {part.__name__: part for part in (YOLOv4Head, YOLOv5Head)}
+HEADS: dict[str, type[Head]] = {part.__name__: part for part in (YOLOv4Head, YOLOv5Head, TaskAlignedHead)}
 
 __all__ = [
     "BACKBONES",
@@ -41,6 +42,7 @@ __all__ = [
     "Level",
     "MobileNetV1",
     "Pyramid",
+    "TaskAlignedHead",
     "TimmBackbone",
     "YOLOv3FPN",
     "YOLOv4Head",

@@ -82,9 +82,6 @@ class AnchorHead(Head):
         """The anchors as a YAML or a config spells them."""
         return [[int(x) if x.is_integer() else x for x in level] for level in self.anchor_sizes.flatten(1).tolist()]
 
-    def forward(self, features: Sequence[Tensor]) -> list[Tensor]:
-        return [predictor(x) for predictor, x in zip(self.predictors, features, strict=True)]
-
     def decode_level(self, raw: Tensor, level: int) -> tuple[Tensor, Tensor]:
         predictions = self._predictions(raw, level)
         return predictions.boxes, self._scores(predictions)

@@ -16,6 +16,8 @@ class Head(nn.Module):
     Both work in float32 whatever the maps' precision.
     """
 
+    predictors: nn.ModuleList  # one for each level
+
     def __init__(self, inputs: Sequence[Level], num_classes: int, label_smoothing: float) -> None:
         super().__init__()
         if not isinstance(num_classes, int) or num_classes < 1:
@@ -27,6 +29,9 @@ class Head(nn.Module):
             raise InsulatorError(f"its inputs have strides {self.strides}; list them finest first")
         self.num_classes = num_classes
         self.label_smoothing = label_smoothing
+
+    def forward(self, features: Sequence[Tensor]) -> list[Tensor]:
+        return [predictor(x) for predictor, x in zip(self.predictors, features, strict=True)]
 
     def decode_level(self, raw: Tensor, level: int) -> tuple[Tensor, Tensor]:
         """Boxes (batch, slot, 4) and scores (batch, slot, class). Slots run over rows, columns and anchors."""

@@ -17,7 +17,7 @@ ROW_NAMES = (
     *("scSE", "ECA", "CBR", "CBH", "DBRCBR", "BCSP", "YOLOv4SPP"),
     *("MobileNetV1", "TimmBackbone", "Darknet53", "CSPDarknet53", "YOLOv5Backbone"),
     *("YOLOv3FPN", "YOLOv4Neck", "YOLOv5Neck", "BiFPN"),
-    *("YOLOv4Detect", "YOLOv5Detect"),
+    *("YOLOv4Detect", "YOLOv5Detect", "TaskAlignedDetect"),
 )
 
 

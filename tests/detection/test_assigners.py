@@ -1,9 +1,10 @@
+import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 from insulator_plugins.detection.anchors import YOLOV4_ANCHORS, anchor_tensor
-from insulator_plugins.detection.assigners import assign_best_anchor, assign_nearby_anchors
+from insulator_plugins.detection.assigners import assign_aligned, assign_best_anchor, assign_nearby_anchors
 from insulator_plugins.detection.boxes import Targets
 
 ANCHORS = anchor_tensor(YOLOV4_ANCHORS[3], 3)
@@ -53,3 +54,29 @@ def test_yolov5_takes_each_fitting_anchor_in_three_cells(rows):
                 if max(w / a, a / w, h / b, b / h) < 4 and 0 <= r < HEIGHT / stride and 0 <= c < WIDTH / stride:
                     expected.add((level, image, r, c, anchor, index))
     assert matches(assign_nearby_anchors, rows) == expected
+
+
+def aligned(target_boxes, predicted, scores):
+    """{cell: (which target, quality)} for a row of cells, 8 px apart, that predict these boxes and scores."""
+    points = torch.tensor([[4.0 + 8 * cell, 4] for cell in range(len(predicted))])
+    numbers = torch.arange(len(target_boxes))
+    targets = Targets(numbers * 0, numbers, torch.tensor(target_boxes).float())
+    logits = torch.tensor(scores).logit()[None, :, None].expand(-1, -1, len(target_boxes))
+    (slots, matched), quality = assign_aligned(targets, torch.tensor([predicted]).float(), logits, points, 8)
+    return dict(zip(slots.tolist(), zip(matched.labels.tolist(), quality.tolist(), strict=True), strict=True))
+
+
+def test_alignment_takes_the_ten_best_cells_inside_a_box_and_shares_out_the_best_overlap():
+    scores = [0.01 * (cell + 1) for cell in range(16)]  # the last two cells lie outside
+    found = aligned([[0, 0, 112, 8]], [[0, 0, 56, 8]] * 16, scores)
+    assert found == {cell: (0, pytest.approx(0.5 * (scores[cell] / scores[13]) ** 0.5)) for cell in range(4, 14)}
+
+
+def test_a_box_between_cell_centres_is_still_learnt():
+    assert set(aligned([[7, 0, 9, 2]], [[0, 0, 16, 8]] * 3, [0.5] * 3)) == {0, 1}
+
+
+def test_a_defect_on_an_insulator_keeps_the_cells_that_predict_it():
+    insulator, defect = [0, 0, 32, 8], [8, 0, 16, 8]
+    found = aligned([insulator, defect], [insulator, defect, insulator, insulator], [0.5] * 4)
+    assert found == {0: (0, 1), 1: (1, 1), 2: (0, 1), 3: (0, 1)}

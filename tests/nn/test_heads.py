@@ -6,7 +6,7 @@ from torchvision.ops import box_iou
 
 from insulator_plugins import soft_nms
 from insulator_plugins.detection.boxes import Targets
-from insulator_plugins.nn import HEADS, Level, YOLOv4Head, YOLOv5Head
+from insulator_plugins.nn import HEADS, Level, TaskAlignedHead, YOLOv4Head, YOLOv5Head
 
 LEVELS = [Level(4, 8), Level(4, 16), Level(4, 32)]
 BOXES = torch.tensor([[10.0, 12, 24, 30], [60, 20, 150, 80], [5, 5, 155, 90]])
@@ -85,9 +85,18 @@ def test_losses_and_gradients_stay_finite(kind, dtype, value, boxes):
 
 @every_head
 def test_training_works_on_a_grid_cached_during_inference(kind):
-    head = kind([Level(4, 8)], 1, [[8, 8]])
-    features = [torch.zeros(1, 4, 7, 11)]
+    head = kind(LEVELS, 1)
+    features = [torch.zeros(1, 4, 7, 11)] * len(LEVELS)
     with torch.inference_mode():
         head.decode(head(features))
     sum(head.loss(head(features), TARGETS.select(torch.tensor([0]))).values()).backward()
     assert all(parameter.grad is not None for parameter in head.parameters())
+
+
+def test_the_task_aligned_loss_by_hand():
+    head = TaskAlignedHead([Level(1, 8)], 2)
+    raw = torch.zeros(1, 6, 1, 1)  # a square of 32 px around (4, 4)
+    raw[0, 5] = math.log(3)
+    loss = head.loss([raw], Targets(torch.tensor([0]), torch.tensor([1]), torch.tensor([[-4.0, -4, 12, 12]])))
+    assert loss["box"].item() == pytest.approx(5 * 0.25 * (1 - 0.25))
+    assert loss["cls"].item() == pytest.approx(math.log(2) - 0.25 * math.log(0.75) - 0.75 * math.log(0.25))
