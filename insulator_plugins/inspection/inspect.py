@@ -14,6 +14,7 @@ from insulator_plugins.inspection.page import write_page
 from insulator_plugins.inspection.results import Finding, Result, Settings, Status
 from insulator_plugins.inspection.search import insulator_under, search
 from insulator_plugins.inspection.tables import write_tables
+from insulator_plugins.inspection.workers import workers
 
 
 def inspect(
@@ -30,14 +31,10 @@ def inspect(
     settings = Settings(model.sha256, conf, tile_size, model.defect_classes(defect_classes))
     report = ReportFolder(out, settings)
     done = _earlier_results(report, photos)
-    for name in progress([name for name in photos if name not in done], "Inspecting"):
-        try:
-            done[name] = _inspect_photo(name, photos[name], model, settings, report)
-        except PhotoError as error:  # Not saved, so the next run tries a better copy.
-            status: Status = "too_large" if isinstance(error, PhotoTooLarge) else "unreadable"
-            done[name] = Result(name, status, read_camera(photos[name]), problem=error.cause)
-        else:
-            report.save_result(done[name])
+    waiting = [name for name in photos if name not in done]
+    with workers(model) as (parallel_map, shared_model):
+        found = parallel_map(lambda name: _settle(name, photos[name], shared_model, settings, report), waiting)
+        done.update(zip(progress(waiting, "Inspecting"), found, strict=True))
     results = [done[name] for name in photos]
     write_tables(report, results)
     write_page(report, results, source.resolve().name, model.name, settings)
@@ -53,6 +50,16 @@ def _earlier_results(report: ReportFolder, photos: dict[str, Path]) -> dict[str,
         if sha256(photos[result.photo]) != result.sha256:
             raise report.refusal(f"is a report on a different photo called {result.photo!r}")
     return {result.photo: result for result in saved if report.has_pictures(result)}
+
+
+def _settle(name: str, path: Path, model: Model, settings: Settings, report: ReportFolder) -> Result:
+    try:
+        result = _inspect_photo(name, path, model, settings, report)
+    except PhotoError as error:  # Not saved, so the next run tries a better copy.
+        status: Status = "too_large" if isinstance(error, PhotoTooLarge) else "unreadable"
+        return Result(name, status, read_camera(path), problem=error.cause)
+    report.save_result(result)
+    return result
 
 
 def _inspect_photo(name: str, path: Path, model: Model, settings: Settings, report: ReportFolder) -> Result:

@@ -6,6 +6,8 @@ import signal
 import struct
 import subprocess
 import sys
+import threading
+import time
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -98,24 +100,39 @@ def test_a_report_holds_no_path_of_this_computer(flight, out, tmp_path):
     assert not any(tmp_path.name.encode() in data for data in contents(out).values())
 
 
-KILLED_AT_THE_THIRD_PHOTO = """
+KILLED_AT_THE_FOURTH_PHOTO = """
 import itertools, os, pathlib, signal, sys
 from inspection.flights import colour_model
 from insulator_plugins.inspection.inspect import inspect
 calls = itertools.count(1)
-model = colour_model(before=lambda: next(calls) == 3 and os.kill(os.getpid(), signal.SIGKILL))
+model = colour_model(before=lambda: next(calls) == 4 and os.kill(os.getpid(), signal.SIGKILL))
 assert not {"torch", "ultralytics"} & set(sys.modules)
 inspect(pathlib.Path(sys.argv[1]), model, pathlib.Path(sys.argv[2]))
 """
 
 
 def test_a_killed_run_resumes_and_ends_like_an_unbroken_one(flight, out, tmp_path):
-    command = [sys.executable, "-c", KILLED_AT_THE_THIRD_PHOTO, flight, out]
+    command = [sys.executable, "-c", KILLED_AT_THE_FOURTH_PHOTO, flight, out]
     assert subprocess.run(command, cwd=Path(__file__).parents[1]).returncode == -signal.SIGKILL
     assert not (out / "photos.csv").exists()
-    assert photos_searched(flight, out) == 2
+    assert 1 <= photos_searched(flight, out) <= 3  # The fourth is only begun once another is done.
     assert photos_searched(flight, tmp_path / "unbroken") == 4
     assert contents(out) == contents(tmp_path / "unbroken")
+
+
+def test_an_interruption_drops_the_photos_that_are_waiting(card, out):
+    for number in range(30):
+        save(card / f"{number}.jpg", paint([]).resize((64, 64)))
+    interrupt = Mock(side_effect=KeyboardInterrupt)
+    with pytest.raises(KeyboardInterrupt):
+        inspect(card, colour_model(before=lambda: time.sleep(0.05) or interrupt()), out)
+    assert interrupt.call_count < 30
+
+
+def test_the_model_is_only_ever_run_by_one_thread(flight, out):
+    threads = set()
+    inspect(flight, colour_model(before=lambda: threads.add(threading.get_ident())), out)
+    assert len(threads) == 1
 
 
 @pytest.mark.parametrize("loss", ["result", "picture"])
