@@ -6,13 +6,11 @@ Run it again to resume: a row with detections is not trained again, and a stoppe
 """
 
 import argparse
-import csv
-import gzip
-import json
 from pathlib import Path
 
 import yaml
 from ablation_scores import print_scores
+from detections import write_detections
 
 from insulator_plugins.catalogue import read_yaml
 
@@ -22,7 +20,6 @@ ROWS = (
 )
 SUPPRESSIONS = {"hard": False, "soft": True}
 TRAINING = {"imgsz": 384, "epochs": 60, "batch": 8, "nbs": 8, "val": False, "plots": False, "cache": "ram"}
-COLUMNS = ("photo", "category", "left", "top", "width", "height", "score")
 
 
 def model_yaml(row: str, runs: Path) -> str:
@@ -46,23 +43,7 @@ def train_and_detect(row: str, dataset: Path, results: Path, runs: Path, cpu_bf1
     elif (stopped := YOLO(last)).ckpt["epoch"] >= 0:  # a finished run's is -1
         stopped.train(resume=True)
     for name, soft_nms in SUPPRESSIONS.items():
-        options = {"soft_nms": soft_nms, "max_det": 100, "save_json": True, "plots": False}
-        folder = YOLO(last).val(**place, **options, name=f"{row}/val_{name}").save_dir
-        draft = results / "unfinished"
-        with gzip.open(draft, "wt", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows(
-                [COLUMNS]
-                + [
-                    (
-                        found["file_name"],
-                        found["category_id"],
-                        *(round(x, 2) for x in found["bbox"]),
-                        found["score"],
-                    )
-                    for found in json.loads((folder / "predictions.json").read_bytes())
-                ]
-            )
-        draft.replace(results / f"{row}.{name}.csv.gz")
+        write_detections(results / f"{row}.{name}.csv.gz", last, dataset, soft_nms=soft_nms)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,12 @@
 """The ablation's tables, from the detections that `ablation.py` has kept."""
 
-import csv
-import gzip
 import json
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from coco_scores import PhotoScores, bootstrap_weights
+from detections import read_detections
 
 # A row, and the one that it is meant to improve on. Both are taken with hard NMS.
 COMPARISONS = (
@@ -18,15 +17,6 @@ COMPARISONS = (
     ("mnv1_yolov4_scse", "mnv1_yolov4_separable"),
     *((row, "yolo11n") for row in ("mnv1_yolov4_scse", "yolov5s_eca_bifpn", "insulator_lite")),
 )
-
-
-def read_detections(path: Path, truth: dict) -> list[dict]:
-    photo_ids = {photo["file_name"]: photo["id"] for photo in truth["images"]}
-    with gzip.open(path, "rt", encoding="utf-8", newline="") as file:
-        return [
-            {"image_id": photo_ids[photo], "category_id": int(label), "bbox": [*map(float, box)], "score": float(score)}
-            for photo, label, *box, score in list(csv.reader(file))[1:]
-        ]
 
 
 def print_scores(dataset: Path, results: Path, rows: Sequence[str]) -> None:
@@ -57,7 +47,7 @@ def print_changes(hard: dict[str, np.ndarray], soft: dict[str, np.ndarray]) -> N
 
 
 def bounds(resampled: np.ndarray) -> np.ndarray:
-    return np.percentile(resampled[1:], [2.5, 97.5])
+    return np.nanpercentile(resampled[1:], [2.5, 97.5])
 
 
 def interval(resampled: np.ndarray, style: str = ".3f") -> str:

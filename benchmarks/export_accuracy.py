@@ -5,7 +5,6 @@
 It fails if an export's mAP50 is further from PyTorch's than 0.002, or 0.02 for INT8.
 """
 
-import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -23,7 +22,8 @@ EXPORTS = {
 
 
 def score_exports(weights: Path, data: Path, scratch: Path) -> dict[str, float]:
-    checkpoint = shutil.copy(weights, scratch / "model.pt")  # exports land beside it
+    checkpoint = scratch / "model.pt"  # exports land beside it
+    YOLO(weights).save(checkpoint)
     size = YOLO(checkpoint).overrides["imgsz"]
 
     def map50(model: str | Path) -> float:

@@ -4,8 +4,9 @@ import json
 from pathlib import Path
 
 import numpy as np
-from ablation_scores import bounds, read_detections
+from ablation_scores import bounds
 from coco_scores import PhotoScores, bootstrap_weights
+from detections import read_detections
 from matplotlib.figure import Figure
 from speed_frames import INT8, MODELS, PYTORCH
 

@@ -1,0 +1,39 @@
+"""A model's detections on a split, kept as a small table."""
+
+import csv
+import gzip
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+COLUMNS = ("photo", "category", "left", "top", "width", "height", "score")
+
+
+def write_detections(path: Path, weights: Path, dataset: Path, **options: object) -> None:
+    """By `yolo val`, which takes the `options`. The file appears whole or not at all."""
+    from ultralytics import YOLO
+
+    with TemporaryDirectory() as scratch:
+        options |= {
+            "data": dataset / "data.yaml",
+            "project": scratch,
+            "max_det": 100,
+            "save_json": True,
+            "plots": False,
+        }
+        found = json.loads((YOLO(weights).val(**options).save_dir / "predictions.json").read_bytes())
+    rows = [(one["file_name"], one["category_id"], *(round(x, 2) for x in one["bbox"]), one["score"]) for one in found]
+    draft = path.with_name("unfinished")
+    with gzip.open(draft, "wt", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([COLUMNS, *rows])
+    draft.replace(path)
+
+
+def read_detections(path: Path, truth: dict) -> list[dict]:
+    """As pycocotools takes them."""
+    photo_ids = {photo["file_name"]: photo["id"] for photo in truth["images"]}
+    with gzip.open(path, "rt", encoding="utf-8", newline="") as file:
+        return [
+            {"image_id": photo_ids[photo], "category_id": int(label), "bbox": [*map(float, box)], "score": float(score)}
+            for photo, label, *box, score in list(csv.reader(file))[1:]
+        ]
