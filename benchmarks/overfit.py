@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import yaml
-from small_network import small_model
+from ultralytics import YOLO
 
 PHOTOS = 16
 UNAUGMENTED = dict.fromkeys(("mosaic", "scale", "translate", "fliplr", "hsv_h", "hsv_s", "hsv_v"), 0.0)
@@ -27,16 +27,21 @@ def take_photos(dataset: Path, folder: Path) -> Path:
         shutil.copy(photo, folder / "images")
         shutil.copy(dataset / "labels/train" / f"{photo.stem}.txt", folder / "labels")
     names = yaml.safe_load((dataset / "data.yaml").read_bytes())["names"]
-    data = folder / "data.yaml"
-    data.write_text(yaml.safe_dump({"train": "images", "val": "images", "names": names}), encoding="utf-8")
-    return data
+    return write(folder / "data.yaml", {"train": "images", "val": "images", "names": names})
+
+
+def write(path: Path, contents: dict) -> Path:
+    path.write_text(yaml.safe_dump(contents), encoding="utf-8")
+    return path
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         data, results = take_photos(Path(sys.argv[1]), Path(scratch)), {}
         for head in sys.argv[2:] or RATES:
-            model = small_model(head, Path(scratch))
+            backbone = [[-1, 1, "YOLOv5Backbone", [{"width": 8}]]]
+            rest = [[-1, 1, "BiFPN", [{"width": 48, "repeats": 1}]], [-1, 1, head, ["nc"]]]
+            model = YOLO(write(Path(scratch, "model.yaml"), {"nc": 1, "backbone": backbone, "head": rest}))
             model.train(data=data, project=scratch, lr0=RATES[head], **TRAINING, **UNAUGMENTED, **QUIET)
             # The default validation pads by half a cell, and what was learnt by heart does not survive a shift.
             results[head] = model.val(data=data, project=scratch, plots=False, rect=False).box.map50
