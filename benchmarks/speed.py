@@ -21,7 +21,7 @@ def other_ratios(dataset: Path, weights: Path, device: str) -> dict[str, str]:
     ratios = speed_frames.soft_nms_share(weights, dataset, device)
     for name in speed_training.MODELS:
         ratios |= speed_training.training_ratios(name, device)
-    for count in (3_000, 30_000):
+    for count in speed_soft_nms.ROUNDS:
         ratios |= speed_soft_nms.soft_nms_ratios(count, device)
     for count in (30_000, 300_000):
         ratios |= speed_soft_nms.soft_nms_memory(count)

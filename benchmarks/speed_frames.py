@@ -1,8 +1,10 @@
 """The time that `YOLO.predict` takes for a frame, from pixels in memory to boxes."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -11,6 +13,7 @@ from timing import peak_megabytes, spread, take_turns
 from ultralytics import YOLO
 
 from insulator_plugins.catalogue import Detector, read_spec
+from insulator_plugins.ultralytics.suppression import detections
 
 HEADLINE, DENSE = "mnv1_yolov4_scse", "mnv1_yolov4"
 MODELS = ("yolo11n", "yolov5su", "insulator_lite", HEADLINE, DENSE, "yolov5s_eca_bifpn")
@@ -88,7 +91,16 @@ def frame_ratios(size: int, times: dict) -> dict[str, str]:
 
 
 def soft_nms_share(weights: Path, dataset: Path, device: str) -> dict[str, str]:
-    """All post-processing counts as Soft-NMS. It needs trained weights, as an untrained model finds nothing."""
-    results = YOLO(weights).predict(dataset / "images/val", soft_nms=True, device=device, stream=True, verbose=False)
-    shares = [result.speed["postprocess"] / sum(result.speed.values()) for result in results]
-    return {"post-processing with Soft-NMS, as a share of a frame": spread(shares, ".1%")}
+    """With the choice of its candidates. It needs trained weights, as an untrained model finds nothing."""
+    milliseconds = []
+
+    def timed(*args: object, **kwargs: object) -> object:
+        start = time.perf_counter()
+        found = detections(*args, **kwargs)
+        milliseconds.append(1000 * (time.perf_counter() - start))
+        return found
+
+    with patch("insulator_plugins.ultralytics.prediction.detections", timed):
+        results = YOLO(weights).predict(dataset / "images/val", soft_nms=True, device=device, verbose=False)
+    shares = [part / sum(result.speed.values()) for part, result in zip(milliseconds, results, strict=True)]
+    return {f"Soft-NMS as a share of a frame of `{weights.name}`": spread(shares, ".1%")}

@@ -11,7 +11,8 @@ from torchvision.ops import nms
 from insulator_plugins import soft_nms
 from insulator_plugins.detection.boxes import from_centres
 
-BOXES_PER_OBJECT, ROUNDS = 10, 5
+BOXES_PER_OBJECT = 10
+ROUNDS = {3_000: 25, 30_000: 5}  # by the number of boxes
 ours = partial(soft_nms, max_detections=300)
 
 
@@ -32,7 +33,7 @@ def soft_nms_ratios(count: int, device: str) -> dict[str, str]:
         from mmcv.ops import soft_nms as mmcv_soft_nms
 
         rivals["mmcv's Soft-NMS"] = partial(mmcv_soft_nms, boxes, scores, method="gaussian")
-    times = take_turns({"ours": partial(ours, boxes, scores), **rivals}, ROUNDS, warmups=1)
+    times = take_turns({"ours": partial(ours, boxes, scores), **rivals}, ROUNDS[count], warmups=1)
     return {f"Soft-NMS against {rival}, {count:,} boxes": spread(times[rival] / times["ours"]) for rival in rivals}
 
 

@@ -39,7 +39,7 @@ def attach(tasks: Any) -> None:
     if is_supported():
         _attach_loading(tasks)
         _attach_loss(tasks)
-        _attach_fusing(tasks)
+        _attach_inference(tasks)
 
 
 def _has_plugin_rows(model: dict[str, Any]) -> bool:
@@ -111,7 +111,16 @@ def _attach_loss(tasks: Any) -> None:
         return stock(model, batch, preds)
 
 
-def _attach_fusing(tasks: Any) -> None:
+def _attach_inference(tasks: Any) -> None:
+    @wraps(tasks.BaseModel, "predict")
+    def _faster_on_one_thread(stock: Callable[..., Any], model: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
+        if not our_layers(model) or getattr(model.model[-1], "export", False):
+            return stock(model, x, *args, **kwargs)
+        from insulator_plugins.nn.pointwise import fast_pointwise
+
+        with fast_pointwise(x):
+            return stock(model, x, *args, **kwargs)
+
     @wraps(tasks.BaseModel, "fuse")
     def _fold(stock: Callable[..., Any], model: Any, *args: Any, **kwargs: Any) -> Any:
         for layer in our_layers(model):

@@ -1,6 +1,7 @@
 import runpy
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import torch
@@ -56,6 +57,12 @@ def test_soft_nms_in_a_dynamic_graph_takes_any_batch_and_may_find_nothing(detect
         assert batch.shape == (3, 10, 6)
         for rows, result in zip(batch, YOLO(weights).predict(images, conf=confidence, max_det=10), strict=True):
             np.testing.assert_allclose(rows[rows[:, 4] > 0, 4:], result.boxes.data[:, 4:], atol=1e-3)
+
+
+def test_an_export_holds_plain_pointwise_convolutions():
+    graph = onnx.load(YOLO("insulator_lite.yaml").export(format="onnx", imgsz=128, simplify=False)).graph
+    dilations = {tuple(value.ints) for node in graph.node for value in node.attribute if value.name == "dilations"}
+    assert dilations == {(1, 1)}
 
 
 def test_a_format_that_cannot_hold_soft_nms_stops(detector):

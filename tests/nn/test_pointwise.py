@@ -1,0 +1,21 @@
+import pytest
+import torch
+
+from insulator_plugins.nn.pointwise import fast_pointwise
+
+
+@pytest.mark.skipif(not torch.backends.cpu.get_cpu_capability().startswith("AVX"), reason="it is for x86 only")
+@pytest.mark.parametrize("settings", [{}, {"stride": 2}, {"padding": 1}, {"groups": 2}, {"bias": False}])
+def test_onednn_takes_the_convolution_and_gives_the_same_output_and_gradients(settings):
+    torch.manual_seed(0)
+    conv, x = torch.nn.Conv2d(32, 16, 1, **settings), torch.rand(1, 32, 27, 30, requires_grad=True)
+
+    def step():
+        y = conv(x)
+        return y, torch.autograd.grad(y.square().mean(), [x, *conv.parameters()])
+
+    expected = step()
+    with torch.profiler.profile() as profile, fast_pointwise(x):
+        found = step()
+    assert "aten::mkldnn_convolution" in {event.name for event in profile.events()}
+    torch.testing.assert_close(found, expected)
