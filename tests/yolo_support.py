@@ -47,7 +47,7 @@ def eager(model):
     with torch.no_grad():
         model.model.train()(torch.rand(4, 3, 128, 128))
         head = model.model.model[-1]
-        for conv in head.head.predictors if head.cv3 is None else [branch[-1] for branch in head.cv3]:
+        for conv in [branch[-1] for branch in head.cv3] if hasattr(head, "cv3") else head.head.predictors:
             conv.bias.fill_(-1)
             conv.weight.mul_(4)
     model.model.eval()

@@ -22,7 +22,8 @@ class PluginDetect(Detect):
         self.head = head
         self.nc, self.nl = head.num_classes, len(head.strides)
         self.stride = torch.tensor(head.strides, dtype=torch.float32)
-        self.cv2, self.cv3 = nn.ModuleList(), None  # the host's `fuse` and `load` look into these
+        # The host's `fuse` and `load` look into `cv2`. `cv3` must be absent: releases fail on None, or on empty.
+        self.cv2 = nn.ModuleList()
 
     @property
     def end2end(self) -> bool:
