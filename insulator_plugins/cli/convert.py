@@ -7,12 +7,12 @@ import typer
 
 
 def convert(
-    source: Annotated[Path, typer.Argument(help="A checkpoint of Ultralytics (.pt) or MMDetection (.pth).")],
-    target: Annotated[Path, typer.Argument(help="The new checkpoint, with the other host's suffix.")],
+    source: Annotated[Path, typer.Argument(help="Ultralytics' .pt, MMDetection's .pth, or a .safetensors.")],
+    target: Annotated[Path, typer.Argument(help="The new file, with another of those suffixes.")],
 ) -> None:
     """Move a model between Ultralytics and MMDetection, with its class names and anchors.
 
-    A .pth gets its config beside it. Checkpoints of both kinds can run code, so convert only those you trust.
+    A .pth gets its config beside it. A .pt or .pth can run code, so convert only those you trust.
     """
     from insulator_plugins.convert import convert as convert_checkpoint
 

@@ -6,14 +6,15 @@ from typing import Annotated
 
 import typer
 
+from insulator_plugins import starter
 from insulator_plugins.cli.tile_options import TileSize, chosen_tile_size
 from insulator_plugins.errors import InsulatorError
 
 
 def inspect(
     photos: Annotated[Path, typer.Argument(help="A folder of photos, with any subfolders, or one photo.")],
-    model: Annotated[Path, typer.Option(help="An Ultralytics checkpoint or export.")],
     out: Annotated[Path, typer.Option(help="A new or empty folder, or a report to complete.")],
+    model: Annotated[Path, typer.Option(help="An Ultralytics checkpoint or export.")] = Path(starter.NAME),
     conf: Annotated[float, typer.Option(help="The lowest confidence to report.")] = 0.25,
     defect: Annotated[
         list[str] | None,

@@ -55,7 +55,7 @@ def prepare(
     data = shlex.quote(str(folder / DATA_YAML))
     typer.echo(
         "\nTrain with Ultralytics:\n"
-        f"  yolo train model=mnv1_yolov4_scse.yaml data={data} batch=8 nbs=8\n"
+        f"  yolo train model=insulator_lite.pt data={data} batch=8 nbs=8\n"
         "or with MMDetection:\n"
         "  insulator configs mmdet_configs\n"
         f"  INSULATOR_DATA={shlex.quote(str(folder))} mim train mmdet mmdet_configs/mnv1_yolov4_scse.py"

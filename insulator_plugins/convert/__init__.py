@@ -1,24 +1,26 @@
-"""Move trained weights between the hosts. Each host's module reads and writes a `TrainedModel`."""
+"""Move trained weights between the hosts. Each format's module reads and writes a `TrainedModel`."""
 
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import ModuleType
 
 from insulator_plugins.errors import InsulatorError
+from insulator_plugins.starter import stored_at
 
-HOSTS = {".pt": "ultralytics", ".pth": "mmdet"}
+# The packages that each format needs. The first also names its module here.
+FORMATS = {".pt": ["ultralytics"], ".pth": ["mmdet", "mmcv"], ".safetensors": ["safetensors"]}
 
 
 def convert(source: Path, target: Path) -> list[Path]:
     """Returns the files written: the checkpoint and, for MMDetection, its config."""
-    if {source.suffix, target.suffix} != HOSTS.keys():
-        raise InsulatorError("give one Ultralytics checkpoint (.pt) and one MMDetection checkpoint (.pth).")
+    source = stored_at(source)
+    if len({source.suffix, target.suffix} & FORMATS.keys()) != 2:
+        raise InsulatorError("give two different kinds of file: .pt (Ultralytics), .pth (MMDetection) or .safetensors.")
     if not source.is_file():
         raise InsulatorError(f"there is no file {source}.")
-    if missing := [name for name in (*HOSTS.values(), "mmcv") if find_spec(name) is None]:
-        raise InsulatorError(f"converting needs both hosts, and {missing[0]} is missing. Run: insulator doctor")
-    reader, writer = (import_module(f"{__name__}.{HOSTS[path.suffix]}") for path in (source, target))
+    reader, writer = _format_module(source.suffix), _format_module(target.suffix)
     try:
         model = reader.read(source)
     except Exception as error:  # each host, and torch, has its own errors for a damaged or foreign file
@@ -33,3 +35,9 @@ def convert(source: Path, target: Path) -> list[Path]:
         for path, draft in drafts.items():
             draft.rename(path)
     return list(drafts)
+
+
+def _format_module(suffix: str) -> ModuleType:
+    if missing := [name for name in FORMATS[suffix] if find_spec(name) is None]:
+        raise InsulatorError(f"{suffix} files need {missing[0]}, which is missing. Run: insulator doctor")
+    return import_module(f"{__name__}.{FORMATS[suffix][0]}")

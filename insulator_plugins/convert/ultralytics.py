@@ -1,6 +1,7 @@
 """Ultralytics checkpoints: a pickled model, whose three layers are the backbone, the neck and the head."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -26,9 +27,12 @@ def read(path: Path) -> TrainedModel:
 
 
 def write(trained: TrainedModel, path: Path) -> None:
+    torch.save(checkpoint(trained), path)  # not `YOLO.save`, which rounds to half precision
+
+
+def checkpoint(trained: TrainedModel) -> dict[str, Any]:
     model = tasks.DetectionModel(trained.spec.to_yaml(), verbose=False)
     model.load_state_dict(renamed(trained.weights, OUR_PREFIXES, PREFIXES))
     model.names = dict(enumerate(trained.class_names))
     arguments = {"task": "detect", "imgsz": trained.image_size}
-    # Not `YOLO.save`, which rounds to half precision. Epoch -1 marks a finished run.
-    torch.save({"model": model.eval(), "train_args": arguments, "epoch": -1}, path)
+    return {"model": model.eval(), "train_args": arguments, "epoch": -1}  # -1 marks a finished run

@@ -11,7 +11,7 @@ from mmdet.registry import MODELS
 from torch import Tensor, nn
 
 from insulator_plugins.nn import HEADS, NECKS, Pyramid
-from insulator_plugins.nn.cpu_bfloat16 import cpu_bfloat16
+from insulator_plugins.nn.cpu_kernels import cpu_bfloat16
 
 
 @MODELS.register_module()

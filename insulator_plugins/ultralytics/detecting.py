@@ -10,6 +10,7 @@ from ultralytics import YOLO
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.inspection.checksum import sha256
 from insulator_plugins.inspection.model import Model, Prediction
+from insulator_plugins.starter import stored_at
 from insulator_plugins.ultralytics.weights_path import check_weights_path
 
 _QUIETLY = {"verbose": False, "save": False}
@@ -33,4 +34,4 @@ def load_model(weights: Path) -> Model:
         for *edges, confidence, number in result.boxes.data.tolist():
             yield result.names[int(number)], confidence, edges
 
-    return Model(weights.name, sha256(weights), list(trial.names.values()), int(np.max(imgsz)), detect)
+    return Model(weights.name, sha256(stored_at(weights)), list(trial.names.values()), int(np.max(imgsz)), detect)

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_map_only
 
+from insulator_plugins import starter
 from insulator_plugins.ultralytics.arguments import RECIPE_KEY
 from insulator_plugins.ultralytics.host import is_supported, log, our_layers, require_supported, wraps
 
@@ -74,9 +75,18 @@ def _attach_loading(tasks: Any) -> None:
 
     @wraps(tasks, "torch_safe_load")
     def _read(stock: Callable[..., Any], weight: Any, *args: Any, **kwargs: Any) -> Any:
+        if starter.is_starter(weight):
+            return _starter_checkpoint(), starter.NAME  # so exports land in the working folder
         if (tasks.SAFE_LOAD or kwargs.get("safe_only")) and hasattr(torch.serialization, "add_safe_globals"):
             torch.serialization.add_safe_globals(_pickled_classes())
         return stock(weight, *args, **kwargs)
+
+
+def _starter_checkpoint() -> dict[str, Any]:
+    from insulator_plugins.convert import safetensors, ultralytics
+
+    with torch.random.fork_rng(devices=[]):  # building draws random weights; loading a checkpoint must not
+        return ultralytics.checkpoint(safetensors.read(starter.WEIGHTS))
 
 
 def _pickled_classes() -> list[Any]:
@@ -102,7 +112,7 @@ def _attach_loss(tasks: Any) -> None:
     def _faster_on_cpu(stock: Callable[..., Any], model: Any, batch: dict[str, Any], preds: Any = None) -> Any:
         bfloat16 = getattr(model, "yaml", {}).get(RECIPE_KEY, {}).get("cpu_bf16", False)
         if preds is None and batch["img"].is_cpu and (bfloat16 or our_layers(model)):
-            from insulator_plugins.nn.cpu_bfloat16 import cpu_bfloat16
+            from insulator_plugins.nn.cpu_kernels import cpu_bfloat16
 
             # Convolutions follow their input's layout, so the weights and the optimizer need no change.
             with cpu_bfloat16() if bfloat16 else nullcontext():
@@ -116,7 +126,7 @@ def _attach_inference(tasks: Any) -> None:
     def _faster_on_one_thread(stock: Callable[..., Any], model: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
         if not our_layers(model) or getattr(model.model[-1], "export", False):
             return stock(model, x, *args, **kwargs)
-        from insulator_plugins.nn.pointwise import fast_pointwise
+        from insulator_plugins.nn.cpu_kernels import fast_pointwise
 
         with fast_pointwise(x):
             return stock(model, x, *args, **kwargs)

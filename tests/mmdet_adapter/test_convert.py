@@ -72,7 +72,7 @@ def test_nothing_is_overwritten(source, tmp_path, taken):
 @pytest.mark.parametrize(
     ("names", "message"),
     [
-        (("bad.pt", "out.pt"), "give one Ultralytics checkpoint"),
+        (("bad.pt", "out.pt"), "two different kinds"),
         (("gone.pt", "out.pth"), "there is no file"),
         (("bad.pt", "out.pth"), "cannot convert"),
         (("bare.pth", "out.pt"), "holds no config"),

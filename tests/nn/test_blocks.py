@@ -3,7 +3,7 @@ import torch
 from torch.nn.functional import max_pool2d
 
 from insulator_plugins.nn import DBRCBR, ECA, SPP, BiFPN, Level, scSE
-from insulator_plugins.nn.cpu_bfloat16 import cpu_bfloat16
+from insulator_plugins.nn.cpu_kernels import cpu_bfloat16
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from insulator_plugins.nn.pointwise import fast_pointwise
+from insulator_plugins.nn.cpu_kernels import cpu_bfloat16, fast_pointwise
 
 
 @pytest.mark.skipif(not torch.backends.cpu.get_cpu_capability().startswith("AVX"), reason="it is for x86 only")
@@ -19,3 +19,10 @@ def test_onednn_takes_the_convolution_and_gives_the_same_output_and_gradients(se
         found = step()
     assert "aten::mkldnn_convolution" in {event.name for event in profile.events()}
     torch.testing.assert_close(found, expected)
+
+
+def test_a_strided_depthwise_convolution_stays_in_float32_inside_both_contexts():
+    conv, x = torch.nn.Conv2d(4, 4, 3, 2, groups=4), torch.rand(1, 4, 9, 9)
+    with cpu_bfloat16(), fast_pointwise(x):
+        found = conv(x)
+    assert torch.equal(found, conv(x))

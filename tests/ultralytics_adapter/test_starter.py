@@ -1,0 +1,80 @@
+"""`insulator_lite.pt`, by its bare name."""
+
+import json
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import save_file
+from support import REPOSITORY, run
+from ultralytics import YOLO
+
+from insulator_plugins import starter
+from insulator_plugins.catalogue import measure
+from insulator_plugins.convert import convert, safetensors
+from insulator_plugins.errors import InsulatorError
+
+CLASSES = ["insulator", "broken", "pollution-flashover"]
+PICTURE = REPOSITORY / "docs/images/heatmap.jpg"  # a real insulator string, tinted
+
+
+def test_it_keeps_to_its_budget():
+    size = measure(safetensors.read(starter.WEIGHTS).spec, 640)
+    assert size.parameters <= 4e6
+    assert size.flops <= 6.4e9  # YOLO11n's
+    assert starter.WEIGHTS.stat().st_size <= 8e6
+
+
+def test_the_command_line_predicts_offline_and_leaves_no_model_behind(tmp_path):
+    words = ["model=insulator_lite.pt", f"source={PICTURE}", "save=False"]
+    output = run("yolo", "predict", *words, cwd=tmp_path, HF_HUB_OFFLINE="1", ULTRALYTICS_SAFE_LOAD="true")
+    assert "x640 1 insulator" in output
+    assert not list(tmp_path.rglob("*.pt"))
+
+
+def test_loading_draws_no_random_numbers():
+    state = torch.get_rng_state()
+    model = YOLO("insulator_lite.pt")
+    assert torch.equal(torch.get_rng_state(), state)
+    assert (list(model.names.values()), model.overrides["imgsz"]) == (CLASSES, 640)
+
+
+def test_its_export_lands_in_the_working_folder_and_finds_the_same():
+    export = YOLO("insulator_lite.pt").export(format="onnx", dynamic=True, simplify=False)
+    assert Path(export).resolve() == Path.cwd() / "insulator_lite.onnx"
+    exported, original = (YOLO(model).predict(PICTURE)[0].boxes.data for model in (export, "insulator_lite.pt"))
+    assert len(original)
+    torch.testing.assert_close(exported, original, atol=0.01, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("model", "more"), [("insulator_lite.pt", {}), ("insulator_lite.yaml", {"pretrained": "insulator_lite.pt"})]
+)
+def test_fine_tuning_on_other_classes_starts_from_its_weights(model, more, short_run):
+    tuned = YOLO(model)
+    tuned.train(**short_run, **more, optimizer="SGD", lr0=0.0, warmup_epochs=0)
+    assert len(tuned.names) == 2
+    for row in (0, 1):
+        before, after = (list(one.model.model[row].parameters()) for one in (YOLO("insulator_lite.pt"), tuned))
+        torch.testing.assert_close(after, before, atol=1e-3, rtol=1e-3)
+
+
+def test_a_local_file_of_that_name_wins(detector):
+    detector("v4").rename("insulator_lite.pt")
+    assert len(YOLO("insulator_lite.pt").names) == 2
+
+
+def test_a_checkpoint_survives_safetensors(detector):
+    source = detector("v5")
+    convert(source, Path("model.safetensors"))
+    convert(Path("model.safetensors"), Path("back.pt"))
+    original, back = YOLO(source), YOLO("back.pt")
+    assert (back.names, back.overrides["imgsz"], back.model.yaml["soft_nms"]) == (original.names, 128, True)
+    torch.testing.assert_close(back.model.state_dict(), original.model.state_dict(), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("header", [None, {safetensors.HEADER_KEY: json.dumps({"format": 2})}])
+def test_foreign_and_newer_safetensors_are_refused(header):
+    save_file({"weight": torch.ones(1)}, "other.safetensors", header)
+    with pytest.raises(InsulatorError, match="format 1"):
+        convert(Path("other.safetensors"), Path("other.pt"))
