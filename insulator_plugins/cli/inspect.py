@@ -42,5 +42,9 @@ def inspect(
     defect_classes = loaded.defect_classes(defect or ())
     results = inspect_flight(photos, loaded, out, conf=conf, tile_size=tile_size, defect_classes=defect_classes)
     print_summary(results, defect_classes, out)
+    if starter.is_starter(model):
+        typer.echo(
+            f"{starter.NAME} knows close-ups of porcelain insulators. On others, fine-tune it before you trust it."
+        )
     if any(result.problem for result in results):
         raise InsulatorError("Some photos were not inspected, and may show defects. photos.csv lists them.")

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from data.sources import picture, write
 from inspection.flights import save, table
+from support import REPOSITORY
 from typer.testing import CliRunner
 from ultralytics import YOLO
 from yolo_support import eager, tiny_yaml
@@ -99,3 +100,11 @@ def test_what_is_not_a_trained_model_is_refused(checkpoint, tmp_path):
     for weights, cause in causes.items():
         with pytest.raises(InsulatorError, match=cause):
             load_model(weights)
+
+
+def test_the_starter_is_the_default_model_and_states_its_limits(out, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    done = run(REPOSITORY / "docs/images/heatmap.jpg", "--out", out)
+    assert done.exit_code == 0
+    assert "insulator_lite.pt knows close-ups" in done.output
+    assert table(out / "photos.csv")[0]["insulators"] == "1"
