@@ -23,7 +23,10 @@ def state(module):
     return torch.cat([tensor.flatten().float() for tensor in module.state_dict().values()])
 
 
-@pytest.mark.parametrize("path", sorted(RECIPES.glob("*.yaml")), ids=lambda path: path.stem)
+PAPERS_RECIPES = sorted(set(RECIPES.glob("*.yaml")) - {RECIPES / "recipe_lite.yaml"})
+
+
+@pytest.mark.parametrize("path", PAPERS_RECIPES, ids=lambda path: path.stem)
 def test_recipe_says_what_its_ultralytics_twin_does(path):
     name = f"recipes/{path.stem.removeprefix('recipe_')}.py"
     config = load(name, INSULATOR_IMAGE_SIZE="", INSULATOR_MODEL="yolov5s_anchor")

@@ -59,6 +59,12 @@ def test_fine_tuning_on_other_classes_starts_from_its_weights(model, more, short
         torch.testing.assert_close(after, before, atol=1e-3, rtol=1e-3)
 
 
+def test_its_recipe_trains_by_its_bare_name(short_run):
+    model = YOLO("insulator_lite.yaml")
+    model.train(cfg="recipe_lite.yaml", **short_run)
+    assert (model.trainer.args.flipud, type(model.trainer.optimizer).__name__) == (0.5, "AdamW")
+
+
 def test_a_local_file_of_that_name_wins(detector):
     detector("v4").rename("insulator_lite.pt")
     assert len(YOLO("insulator_lite.pt").names) == 2
