@@ -27,7 +27,7 @@ def assign_best_anchor(targets: Targets, anchors: Tensor, level: int, stride: in
     # A slot predicts one box, so of several that claim it the last is kept.
     slots, claim = slots.unique(return_inverse=True)
     order = torch.arange(len(claim), device=claim.device)
-    return Positives(slots, targets.select(torch.zeros_like(slots).scatter_reduce(0, claim, order, "amax")))
+    return Positives(slots, targets.select(highest(order, claim, len(slots))))
 
 
 def assign_nearby_anchors(targets: Targets, anchors: Tensor, level: int, stride: int, shape: torch.Size) -> Positives:
@@ -62,16 +62,16 @@ def assign_aligned(
     chosen = (alignment >= lowest[target]) & (alignment > 0)
     # A cell predicts one box, so of several that chose it the one that it overlaps most is kept.
     slots = image * len(points) + cell
-    chosen &= overlap == _highest(overlap * chosen, slots, logits.shape[:2].numel())
+    chosen &= overlap == highest(overlap * chosen, slots, logits.shape[:2].numel())[slots]
     target, slots, overlap, alignment = (x[chosen] for x in (target, slots, overlap, alignment))
 
-    best_overlap, best_alignment = (_highest(x, target, len(targets.boxes)) for x in (overlap, alignment))
+    best_overlap, best_alignment = (highest(x, target, len(targets.boxes))[target] for x in (overlap, alignment))
     return Positives(slots, targets.select(target)), best_overlap * alignment / best_alignment
 
 
-def _highest(values: Tensor, groups: Tensor, num_groups: int) -> Tensor:
-    """For each value, the highest in its group. None is negative."""
-    return values.new_zeros(num_groups).scatter_reduce(0, groups, values, "amax")[groups]
+def highest(values: Tensor, groups: Tensor, num_groups: int) -> Tensor:
+    """Each group's highest value, or zero if that is more."""
+    return values.new_zeros(num_groups).scatter_reduce(0, groups, values, "amax")
 
 
 def _centre_cells(targets: Targets, stride: int, shape: torch.Size) -> Tensor:

@@ -34,6 +34,11 @@ def from_centres(centre: Tensor, size: Tensor) -> Tensor:
     return torch.cat([centre - size / 2, centre + size / 2], dim=-1)
 
 
+def bounded_exp(log_size: Tensor) -> Tensor:
+    """For a predicted size. Beyond these bounds, CIoU is not finite."""
+    return log_size.clamp(-6, 6).exp()
+
+
 def area(size: Tensor) -> Tensor:
     return size[..., 0] * size[..., 1]
 

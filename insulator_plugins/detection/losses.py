@@ -9,7 +9,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from torch.nn.functional import one_hot
 from torchvision.ops import complete_box_iou_loss, generalized_box_iou_loss
 
-from insulator_plugins.detection.assigners import Positives
+from insulator_plugins.detection.assigners import Positives, highest
 from insulator_plugins.detection.boxes import area, iou, sizes
 
 IGNORE_IOU = 0.5
@@ -87,7 +87,7 @@ def task_aligned_loss(
 
 def _spread(slots: Tensor, values: Tensor, like: Tensor) -> Tensor:
     """A map of zeros with the highest value, if above zero, that each slot is given."""
-    return like.new_zeros(like.numel()).scatter_reduce(0, slots, values, "amax").view_as(like)
+    return highest(values, slots, like.numel()).view_as(like)
 
 
 def _class_loss(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from insulator_plugins.detection import anchors as anchor_tools
 from insulator_plugins.detection.anchors import AnchorList
 from insulator_plugins.detection.assigners import Positives, assign_best_anchor, assign_nearby_anchors
-from insulator_plugins.detection.boxes import Targets, area, cell_grid, from_centres
+from insulator_plugins.detection.boxes import Targets, area, bounded_exp, cell_grid, from_centres
 from insulator_plugins.detection.losses import OBJECTNESS_BALANCE, Predictions, yolov4_loss, yolov5_loss
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.nn.head import Head
@@ -119,7 +119,7 @@ class YOLOv4Head(AnchorHead):
     criterion = yolov4_loss
 
     def _offset_and_scale(self, position: Tensor, size: Tensor) -> tuple[Tensor, Tensor]:
-        return position.sigmoid(), size.clamp(-6, 6).exp()  # beyond that, CIoU is not finite
+        return position.sigmoid(), bounded_exp(size)
 
     def loss_scale(self, batch_size: int) -> float:
         return 1.0

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from insulator_plugins.detection.assigners import assign_aligned
-from insulator_plugins.detection.boxes import Targets, cell_grid, from_centres
+from insulator_plugins.detection.boxes import Targets, bounded_exp, cell_grid, from_centres
 from insulator_plugins.detection.losses import task_aligned_loss
 from insulator_plugins.nn.blocks import CBR
 from insulator_plugins.nn.head import Head
@@ -58,7 +58,7 @@ class TaskAlignedHead(Head):
     def _boxes_and_logits(self, raw: Tensor, level: int) -> tuple[Tensor, Tensor]:
         values, stride = raw.float().flatten(2).transpose(1, 2), self.strides[level]
         centre = (_cell_centres(raw) + values[..., :2]) * stride
-        size = values[..., 2:4].clamp(-6, 6).exp() * (STARTING_SIDE * stride)  # beyond that, CIoU is not finite
+        size = bounded_exp(values[..., 2:4]) * (STARTING_SIDE * stride)
         return from_centres(centre, size), values[..., 4:]
 
 
