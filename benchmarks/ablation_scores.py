@@ -1,12 +1,11 @@
 """The ablation's tables, from the detections that `ablation.py` has kept."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from coco_scores import PhotoScores, bootstrap_weights
-from detections import read_detections
+from coco_scores import bounds, interval, mean_ap50
+from detections import read_truth, score_detections
 
 # A row, and the one that it is meant to improve on. Both are taken with hard NMS.
 COMPARISONS = (
@@ -20,16 +19,14 @@ COMPARISONS = (
 
 
 def print_scores(dataset: Path, results: Path, rows: Sequence[str]) -> None:
-    truth = json.loads((dataset / "annotations/val.json").read_bytes())
-    weights = bootstrap_weights(len(truth["images"]))
+    truth = read_truth(dataset)
     columns = ["mAP50", "mAP50-95", *(category["name"] for category in truth["categories"]), "P", "R", "F1"]
     print(f"| model | NMS | {' | '.join(columns)} |\n|---|---|{'--:|' * len(columns)}")
     map50 = {"hard": {}, "soft": {}}
     for row, nms in ((row, nms) for row in rows for nms in map50):
         if (path := results / f"{row}.{nms}.csv.gz").exists():
-            scores = PhotoScores(truth, read_detections(path, truth))
-            ap = scores.average_precision(weights)  # (resample, class, IoU)
-            map50[nms][row] = np.nanmean(ap[..., 0], axis=1)
+            scores, ap = score_detections(path, truth)
+            map50[nms][row] = mean_ap50(ap)
             cells = [interval(map50[nms][row]), interval(np.nanmean(ap, axis=(1, 2)))]
             cells += [f"{x:.3f}" for x in (*ap[0, :, 0], *scores.precision_recall_f1(0.5))]
             print(f"| `{row}` | {nms} | {' | '.join(cells)} |")
@@ -44,12 +41,3 @@ def print_changes(hard: dict[str, np.ndarray], soft: dict[str, np.ndarray]) -> N
         low, high = bounds(difference)
         verdict = "helps" if low > 0 else "hurts" if high < 0 else "cannot be told apart"
         print(f"| {change} | {interval(difference, '+.3f')} | {verdict} |")
-
-
-def bounds(resampled: np.ndarray) -> np.ndarray:
-    return np.nanpercentile(resampled[1:], [2.5, 97.5])
-
-
-def interval(resampled: np.ndarray, style: str = ".3f") -> str:
-    low, high = bounds(resampled)
-    return f"{resampled[0]:{style}} ({low:{style}} to {high:{style}})"

@@ -17,6 +17,20 @@ def bootstrap_weights(photos: int, resamples: int = 1000) -> np.ndarray:
     return np.vstack([np.ones(photos), drawn])
 
 
+def bounds(resampled: np.ndarray) -> np.ndarray:
+    return np.nanpercentile(resampled[1:], [2.5, 97.5])
+
+
+def interval(resampled: np.ndarray, style: str = ".3f") -> str:
+    low, high = bounds(resampled)
+    return f"{resampled[0]:{style}} ({low:{style}} to {high:{style}})"
+
+
+def mean_ap50(ap: np.ndarray) -> np.ndarray:
+    """For each resample, from `PhotoScores.average_precision`."""
+    return np.nanmean(ap[..., 0], axis=1)
+
+
 class PhotoScores:
     def __init__(self, truth: dict, detections: list[dict]) -> None:
         with contextlib.redirect_stdout(io.StringIO()):

@@ -6,6 +6,9 @@ import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+from coco_scores import PhotoScores, bootstrap_weights
+
 COLUMNS = ("photo", "category", "left", "top", "width", "height", "score")
 
 
@@ -29,11 +32,17 @@ def write_detections(path: Path, weights: Path, dataset: Path, **options: object
     draft.replace(path)
 
 
-def read_detections(path: Path, truth: dict) -> list[dict]:
-    """As pycocotools takes them."""
+def read_truth(dataset: Path, split: str = "val") -> dict:
+    return json.loads((dataset / f"annotations/{split}.json").read_bytes())
+
+
+def score_detections(path: Path, truth: dict) -> tuple[PhotoScores, np.ndarray]:
+    """The matches, and their AP shaped (resample, class, IoU)."""
     photo_ids = {photo["file_name"]: photo["id"] for photo in truth["images"]}
     with gzip.open(path, "rt", encoding="utf-8", newline="") as file:
-        return [
+        found = [
             {"image_id": photo_ids[photo], "category_id": int(label), "bbox": [*map(float, box)], "score": float(score)}
             for photo, label, *box, score in list(csv.reader(file))[1:]
         ]
+    scores = PhotoScores(truth, found)
+    return scores, scores.average_precision(bootstrap_weights(len(photo_ids)))

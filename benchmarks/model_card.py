@@ -3,25 +3,22 @@
 python benchmarks/model_card.py DATASET WEIGHTS SPLIT...
 """
 
-import json
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from ablation_scores import interval
-from coco_scores import PhotoScores, bootstrap_weights
-from detections import read_detections, write_detections
+from coco_scores import interval, mean_ap50
+from detections import read_truth, score_detections, write_detections
 
 
 def score(dataset: Path, weights: Path, split: str) -> dict[str, str]:
-    truth = json.loads((dataset / f"annotations/{split}.json").read_bytes())
+    truth = read_truth(dataset, split)
     with TemporaryDirectory() as scratch:
         write_detections(table := Path(scratch, "found.csv.gz"), weights, dataset, split=split)
-        scores = PhotoScores(truth, read_detections(table, truth))
-    ap = scores.average_precision(bootstrap_weights(len(truth["images"])))  # (resample, class, IoU)
+        _, ap = score_detections(table, truth)
     return {
-        "mAP50": interval(np.nanmean(ap[..., 0], axis=1)),
+        "mAP50": interval(mean_ap50(ap)),
         "mAP50-95": interval(np.nanmean(ap, axis=(1, 2))),
         **{f"AP50, {kind['name']}": interval(ap[:, index, 0]) for index, kind in enumerate(truth["categories"])},
     }

@@ -1,25 +1,22 @@
 """Accuracy against latency, for the timed models whose detections `ablation.py` has kept."""
 
-import json
 from pathlib import Path
 
 import numpy as np
-from ablation_scores import bounds
-from coco_scores import PhotoScores, bootstrap_weights
-from detections import read_detections
+from coco_scores import bounds, mean_ap50
+from detections import read_truth, score_detections
 from matplotlib.figure import Figure
 from speed_frames import INT8, MODELS, PYTORCH
 
 
 def plot(times: dict, size: int, dataset: Path, results: Path, picture: Path) -> None:
-    truth = json.loads((dataset / "annotations/val.json").read_bytes())
-    weights = bootstrap_weights(len(truth["images"]))
+    truth = read_truth(dataset)
     figure = Figure(figsize=(7, 3.6), layout="constrained")
     axes = figure.subplots()
     for name in MODELS:
         if (path := results / f"{name}.hard.csv.gz").exists():
-            ap = PhotoScores(truth, read_detections(path, truth)).average_precision(weights)
-            map50 = np.nanmean(ap[..., 0], axis=1)
+            _, ap = score_detections(path, truth)
+            map50 = mean_ap50(ap)
             fast, slow = np.median(times[name, INT8]), np.median(times[name, PYTORCH])
             point = axes.errorbar(slow, map50[0], abs(bounds(map50) - map50[0])[:, None], fmt="o", label=name)
             axes.plot([fast, slow], [map50[0]] * 2, ":<", markevery=[0], color=point.lines[0].get_color())
