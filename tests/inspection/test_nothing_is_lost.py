@@ -100,22 +100,28 @@ def test_a_report_holds_no_path_of_this_computer(flight, out, tmp_path):
     assert not any(tmp_path.name.encode() in data for data in contents(out).values())
 
 
-KILLED_AT_THE_FOURTH_PHOTO = """
-import itertools, os, pathlib, signal, sys
+KILLED_AT_THE_THIRD_PHOTO = """
+import itertools, os, pathlib, signal, sys, time
 from inspection.flights import colour_model
 from insulator_plugins.inspection.inspect import inspect
 calls = itertools.count(1)
-model = colour_model(before=lambda: next(calls) == 4 and os.kill(os.getpid(), signal.SIGKILL))
+def kill():
+    for _ in range(3000):  # Other threads are still saving the first two.
+        if sum(file.stat().st_size > 0 for file in pathlib.Path(sys.argv[2]).glob("results/*")) == 2:
+            break
+        time.sleep(0.01)
+    os.kill(os.getpid(), signal.SIGKILL)
+model = colour_model(before=lambda: next(calls) == 3 and kill())
 assert not {"torch", "ultralytics"} & set(sys.modules)
 inspect(pathlib.Path(sys.argv[1]), model, pathlib.Path(sys.argv[2]))
 """
 
 
 def test_a_killed_run_resumes_and_ends_like_an_unbroken_one(flight, out, tmp_path):
-    command = [sys.executable, "-c", KILLED_AT_THE_FOURTH_PHOTO, flight, out]
+    command = [sys.executable, "-c", KILLED_AT_THE_THIRD_PHOTO, flight, out]
     assert subprocess.run(command, cwd=Path(__file__).parents[1]).returncode == -signal.SIGKILL
     assert not (out / "photos.csv").exists()
-    assert 1 <= photos_searched(flight, out) <= 3  # The fourth is only begun once another is done.
+    assert photos_searched(flight, out) == 2
     assert photos_searched(flight, tmp_path / "unbroken") == 4
     assert contents(out) == contents(tmp_path / "unbroken")
 

@@ -21,7 +21,7 @@ PICTURE = REPOSITORY / "docs/images/heatmap.jpg"  # a real insulator string, tin
 def test_it_keeps_to_its_budget():
     size = measure(safetensors.read(starter.WEIGHTS).spec, 640)
     assert size.parameters <= 4e6
-    assert size.flops <= 6.4e9  # YOLO11n's
+    assert size.flops <= 6.37e9  # YOLO11n's
     assert starter.WEIGHTS.stat().st_size <= 8e6
 
 
