@@ -5,13 +5,10 @@
 A duplicate is a further detection of a labelled val box that already has one, at IoU 0.5 or more.
 """
 
-import json
 import sys
 from pathlib import Path
 
-import torch
-from torchvision.ops import box_convert, box_iou
-from ultralytics import YOLO
+from predictions import hits, labelled_and_found
 
 SETTINGS = {
     "hard NMS": {"soft_nms": False},
@@ -22,17 +19,9 @@ SETTINGS = {
 
 def count(weights: str, dataset: Path, options: dict) -> tuple[int, int]:
     """The labelled boxes found, and the duplicates."""
-    truth = json.loads((dataset / "annotations/val.json").read_bytes())
-    model, found, matches = YOLO(weights), 0, 0
-    for photo in truth["images"]:
-        if labels := [label for label in truth["annotations"] if label["image_id"] == photo["id"]]:
-            boxes = model.predict(dataset / "images/val" / photo["file_name"], verbose=False, **options)[0].boxes.cpu()
-            labelled = box_convert(torch.tensor([label["bbox"] for label in labels]), "xywh", "xyxy")
-            same_class = boxes.cls[:, None] == torch.tensor([label["category_id"] - 1 for label in labels])
-            overlap, nearest = (box_iou(boxes.xyxy, labelled) * same_class).max(dim=1)
-            matches += int((overlap >= 0.5).sum())
-            found += len(nearest[overlap >= 0.5].unique())
-    return found, matches - found
+    photos = [hits(*photo) for photo in labelled_and_found(weights, dataset, "val", **options)]
+    found = sum(len(set(photo)) for photo in photos)
+    return found, sum(map(len, photos)) - found
 
 
 if __name__ == "__main__":
