@@ -8,38 +8,40 @@ Run it again to resume: a row with detections is not trained again, and a stoppe
 import argparse
 from pathlib import Path
 
-import yaml
-from ablation_scores import print_scores
+import stock_mobilenetv2
+from ablation_plot import plot_claims
+from ablation_scores import ROWS, SUPPRESSIONS, print_tables, read_scores, write_intervals
 from detections import write_detections
+from ultralytics import YOLO
+from ultralytics.utils import YAML
 
 from insulator_plugins.catalogue import read_yaml
 
-ROWS = (
-    *("yolo11n", "insulator_lite", "mnv1_yolov4_scse", "mnv1_yolov4_separable", "mnv1_yolov4"),
-    *("yolov5s_eca_bifpn", "yolov5s_anchor", "yolov5s_eca", "yolov5s_bifpn"),
-)
-SUPPRESSIONS = {"hard": False, "soft": True}
-TRAINING = {"imgsz": 384, "epochs": 60, "batch": 8, "nbs": 8, "val": False, "plots": False, "cache": "ram"}
+SMALL_BUDGET = {"imgsz": 384, "epochs": 60, "batch": 8, "nbs": 8}
 
 
-def model_yaml(row: str, runs: Path) -> str:
-    if row != "mnv1_yolov4_separable":
-        return f"{row}.yaml"
-    without_scse = read_yaml("mnv1_yolov4_scse")
-    without_scse["head"][0][3][0].update(scse_inputs=False, scse_upsampling=False)
-    runs.mkdir(parents=True, exist_ok=True)
-    (runs / f"{row}.yaml").write_text(yaml.safe_dump(without_scse), encoding="utf-8")
-    return str(runs / f"{row}.yaml")
+def untrained(row: str, runs: Path) -> Path:
+    """What `yolo train` takes as the row's model. The two rows that have no stock or shipped name are written here."""
+    if row == "mnv1_yolov4_separable":
+        without_scse = read_yaml("mnv1_yolov4_scse")
+        without_scse["head"][0][3][0].update(scse_inputs=False, scse_upsampling=False)
+        YAML.save(path := runs / f"{row}.yaml", without_scse)
+        return path
+    if row == "stock_mobilenetv2":
+        YAML.save(path := runs / f"{row}.yaml", stock_mobilenetv2.network())
+        model = YOLO(path)
+        stock_mobilenetv2.load_imagenet(model.model.model[0])
+        model.save(path.with_suffix(".pt"))
+        return path.with_suffix(".pt")
+    return Path(f"{row}.yaml")
 
 
-def train_and_detect(row: str, dataset: Path, results: Path, runs: Path, cpu_bf16: bool) -> None:
-    from ultralytics import YOLO
-
-    place = {"data": str(dataset / "data.yaml"), "project": str(runs), "exist_ok": True}
+def train_and_detect(row: str, dataset: Path, results: Path, runs: Path, **training: object) -> None:
+    place = {"data": str(dataset / "data.yaml"), "project": str(runs), "name": row, "exist_ok": True}
     last = runs / row / "weights/last.pt"
     if not last.exists():
-        imagenet = row == "insulator_lite"  # the papers' models and the yardstick start from scratch
-        YOLO(model_yaml(row, runs)).train(**TRAINING, **place, name=row, imagenet=imagenet, cpu_bf16=cpu_bf16)
+        imagenet = row == "insulator_lite"  # the papers' models start from scratch
+        YOLO(untrained(row, runs)).train(**training, **place, imagenet=imagenet, val=False, plots=False, cache="ram")
     elif (stopped := YOLO(last)).ckpt["epoch"] >= 0:  # a finished run's is -1
         stopped.train(resume=True)
     for name, soft_nms in SUPPRESSIONS.items():
@@ -52,11 +54,18 @@ if __name__ == "__main__":
     parser.add_argument("results", type=Path, help="where this dataset's detections are kept")
     parser.add_argument("--rows", nargs="*", choices=ROWS, default=ROWS, help="the rows to train; none only scores")
     parser.add_argument("--runs", type=Path, help="where the checkpoints go; default: runs/ablation/ and RESULTS' name")
+    parser.add_argument("--recipe", help="a `cfg=` file to train with, in place of 384 pixels and 60 epochs")
+    parser.add_argument("--plot", type=Path, help="where to draw the papers' claims beside what was measured")
     parser.add_argument("--cpu-bf16", action="store_true")
     args = parser.parse_args()
     args.results.mkdir(parents=True, exist_ok=True)
     runs = (args.runs or Path("runs/ablation", args.results.name)).absolute()
+    budget = {"cfg": args.recipe} if args.recipe else SMALL_BUDGET
     for row in args.rows:
         if not all((args.results / f"{row}.{name}.csv.gz").exists() for name in SUPPRESSIONS):
-            train_and_detect(row, args.dataset.absolute(), args.results, runs, args.cpu_bf16)
-    print_scores(args.dataset, args.results, ROWS)
+            train_and_detect(row, args.dataset.absolute(), args.results, runs, **budget, cpu_bf16=args.cpu_bf16)
+    scores = read_scores(args.dataset, args.results)
+    print_tables(scores)
+    write_intervals(scores, args.results / "scores.csv")
+    if args.plot:
+        plot_claims(scores, args.plot)

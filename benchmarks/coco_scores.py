@@ -26,11 +26,6 @@ def interval(resampled: np.ndarray, style: str = ".3f") -> str:
     return f"{resampled[0]:{style}} ({low:{style}} to {high:{style}})"
 
 
-def mean_ap50(ap: np.ndarray) -> np.ndarray:
-    """For each resample, from `PhotoScores.average_precision`."""
-    return np.nanmean(ap[..., 0], axis=1)
-
-
 class PhotoScores:
     def __init__(self, truth: dict, detections: list[dict]) -> None:
         with contextlib.redirect_stdout(io.StringIO()):
@@ -47,11 +42,10 @@ class PhotoScores:
         """Shaped (resample, class, IoU threshold). NaN where a resample has no box of a class."""
         return np.array([[ranking.average_precision(row) for ranking in self.classes] for row in weights])
 
-    def precision_recall_f1(self, confidence: float) -> tuple[float, float, float]:
-        """At IoU 0.5, over all classes' boxes together."""
-        hits = np.concatenate([ranking.hits[0, ranking.scores >= confidence] for ranking in self.classes])
-        boxes = sum(ranking.boxes.sum() for ranking in self.classes)
-        return hits.sum() / max(len(hits), 1), hits.sum() / boxes, 2 * hits.sum() / (len(hits) + boxes)
+    def precision_recall_f1(self, weights: np.ndarray, confidence: float) -> np.ndarray:
+        """Shaped (measure, resample). At IoU 0.5, over all classes' boxes together."""
+        hits, reported, boxes = sum(ranking.counts(weights, confidence) for ranking in self.classes)
+        return np.array([hits / np.maximum(reported, 1), hits / boxes, 2 * hits / (reported + boxes)])
 
 
 class _Ranking:
@@ -65,6 +59,11 @@ class _Ranking:
         self.photos = np.repeat(np.arange(len(photos)), [len(photo["dtScores"]) for photo in photos])[order]
         self.hits = np.hstack([photo["dtMatches"] for photo in photos])[:, order] > 0  # (IoU threshold, detection)
         self.boxes = np.array([len(photo["gtIds"]) for photo in photos])
+
+    def counts(self, weights: np.ndarray, confidence: float) -> np.ndarray:
+        """For each resample: the right detections, all detections, and the labelled boxes."""
+        drawn = weights[:, self.photos] * (self.scores >= confidence)
+        return np.array([drawn @ self.hits[0], drawn.sum(axis=1), weights @ self.boxes])
 
     def average_precision(self, weights: np.ndarray) -> list[float]:
         boxes, drawn = weights @ self.boxes, weights[self.photos]

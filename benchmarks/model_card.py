@@ -7,8 +7,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-from coco_scores import interval, mean_ap50
+from coco_scores import interval
 from detections import read_truth, score_detections, write_detections
 
 
@@ -16,12 +15,7 @@ def score(dataset: Path, weights: Path, split: str) -> dict[str, str]:
     truth = read_truth(dataset, split)
     with TemporaryDirectory() as scratch:
         write_detections(table := Path(scratch, "found.csv.gz"), weights, dataset, split=split)
-        _, ap = score_detections(table, truth)
-    return {
-        "mAP50": interval(mean_ap50(ap)),
-        "mAP50-95": interval(np.nanmean(ap, axis=(1, 2))),
-        **{f"AP50, {kind['name']}": interval(ap[:, index, 0]) for index, kind in enumerate(truth["categories"])},
-    }
+        return {name: interval(values) for name, values in score_detections(table, truth).items()}
 
 
 if __name__ == "__main__":

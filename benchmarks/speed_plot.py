@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from coco_scores import bounds, mean_ap50
+from coco_scores import bounds
 from detections import read_truth, score_detections
 from matplotlib.figure import Figure
 from speed_frames import INT8, MODELS, PYTORCH
@@ -15,8 +15,7 @@ def plot(times: dict, size: int, dataset: Path, results: Path, picture: Path) ->
     axes = figure.subplots()
     for name in MODELS:
         if (path := results / f"{name}.hard.csv.gz").exists():
-            _, ap = score_detections(path, truth)
-            map50 = mean_ap50(ap)
+            map50 = score_detections(path, truth)["mAP50"]
             fast, slow = np.median(times[name, INT8]), np.median(times[name, PYTORCH])
             point = axes.errorbar(slow, map50[0], abs(bounds(map50) - map50[0])[:, None], fmt="o", label=name)
             axes.plot([fast, slow], [map50[0]] * 2, ":<", markevery=[0], color=point.lines[0].get_color())

@@ -29,3 +29,20 @@ def test_resampled_ap_equals_pycocotools_on_the_resampled_photos():
         expected = evaluation.eval["precision"][..., 0, -1].mean(axis=1).T
         assert expected[:, 0].min() > 0.1
         np.testing.assert_allclose(ap, expected)
+
+
+def test_precision_recall_and_f1_count_each_photo_as_often_as_it_is_drawn():
+    box, elsewhere = [10, 10, 20, 20], [60, 60, 20, 20]
+    labelled = [(0, 1), (1, 1), (1, 2)]
+    found = [(0, 1, box, 0.9), (0, 1, elsewhere, 0.6), (1, 2, box, 0.5), (1, 1, box, 0.49)]
+    truth = {
+        "images": [{"id": 0}, {"id": 1}],
+        "categories": [{"id": 1}, {"id": 2}],
+        "annotations": [
+            {"id": number, "image_id": photo, "category_id": label, "bbox": box, "area": 1, "iscrowd": 0}
+            for number, (photo, label) in enumerate(labelled, 1)
+        ],
+    }
+    detections = [dict(zip(("image_id", "category_id", "bbox", "score"), row, strict=True)) for row in found]
+    measures = PhotoScores(truth, detections).precision_recall_f1(np.array([[1, 1], [2, 0], [1, 3]]), 0.5)
+    np.testing.assert_allclose(measures.T, [[2 / 3, 2 / 3, 2 / 3], [1 / 2, 1, 2 / 3], [4 / 5, 4 / 7, 2 / 3]])
