@@ -10,7 +10,7 @@ from pathlib import Path
 
 import stock_mobilenetv2
 from ablation_plot import plot_claims
-from ablation_scores import ROWS, SUPPRESSIONS, USUAL_ROWS, print_tables, read_scores, write_intervals
+from ablation_scores import ROWS, SUPPRESSIONS, print_tables, read_scores, write_intervals
 from detections import write_detections
 from ultralytics import YOLO
 from ultralytics.utils import YAML
@@ -52,7 +52,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("dataset", type=Path, help="a folder made by `insulator prepare`")
     parser.add_argument("results", type=Path, help="where this dataset's detections are kept")
-    parser.add_argument("--rows", nargs="*", choices=ROWS, default=USUAL_ROWS, help="what to train; none only scores")
+    parser.add_argument("--rows", nargs="*", choices=ROWS, default=ROWS, help="what to train; none only scores")
     parser.add_argument("--runs", type=Path, help="where the checkpoints go; default: runs/ablation/ and RESULTS' name")
     parser.add_argument("--recipe", help="a `cfg=` file to train with, in place of 384 pixels and 60 epochs")
     parser.add_argument("--plot", type=Path, help="where to draw the papers' claims beside what was measured")

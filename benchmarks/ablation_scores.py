@@ -8,12 +8,11 @@ import numpy as np
 from coco_scores import bounds, interval
 from detections import read_truth, score_detections
 
-USUAL_ROWS = (
+ROWS = (
     *("yolov5s_anchor", "yolov5s_eca", "yolov5s_bifpn", "yolov5s_eca_bifpn"),
     *("mnv1_yolov4", "mnv1_yolov4_separable", "mnv1_yolov4_scse"),
-    *("yolo11n", "insulator_lite"),
+    *("yolo11n", "stock_mobilenetv2", "insulator_lite"),
 )
-ROWS = (*USUAL_ROWS, "stock_mobilenetv2")  # the starter's yardstick, trained with the starter's recipe
 SUPPRESSIONS = {"hard": False, "soft": True}
 
 Run = tuple[str, str]  # a row and a suppression
