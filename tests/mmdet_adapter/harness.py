@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 from unittest.mock import patch
+from uuid import uuid4
 
 from mmengine import Config
 from mmengine.hooks import Hook
@@ -30,6 +31,7 @@ def load(name, dataset=None, options=None, **environment):
 def make_runner(name, dataset, work_dir, options=None, **environment):
     usual = {
         "work_dir": str(work_dir),
+        "experiment_name": uuid4().hex,  # or runners made in the same second share the first one's log
         "train_cfg.max_epochs": 2,
         "train_dataloader.batch_size": 4,
         "default_hooks.logger.interval": 1,
