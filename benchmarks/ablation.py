@@ -10,7 +10,7 @@ from pathlib import Path
 
 import stock_mobilenetv2
 from ablation_plot import plot_claims
-from ablation_scores import ROWS, SUPPRESSIONS, print_tables, read_scores, write_intervals
+from ablation_scores import DESIGNS, ROWS, SUPPRESSIONS, print_tables, read_scores, write_intervals
 from detections import write_detections
 from ultralytics import YOLO
 from ultralytics.utils import YAML
@@ -18,6 +18,12 @@ from ultralytics.utils import YAML
 from insulator_plugins.catalogue import read_yaml
 
 SMALL_BUDGET = {"imgsz": 384, "epochs": 60, "batch": 8, "nbs": 8}
+# Rows not named here start from random weights, or from those that `untrained` gives them.
+TRUNK_OPTIONS = {
+    "insulator_lite": {"imagenet": True},
+    # The stem and the blocks down to stride 4 have the largest maps, and are the slowest to train on a CPU.
+    **{row: {"imagenet": True, "freeze": ["0.stages.0", "0.stages.1", "0.stages.2"]} for row in DESIGNS},
+}
 
 
 def untrained(row: str, runs: Path) -> Path:
@@ -33,15 +39,15 @@ def untrained(row: str, runs: Path) -> Path:
         stock_mobilenetv2.load_imagenet(model.model.model[0])
         model.save(path.with_suffix(".pt"))
         return path.with_suffix(".pt")
-    return Path(f"{row}.yaml")
+    return DESIGNS.get(row, Path(f"{row}.yaml"))
 
 
 def train_and_detect(row: str, dataset: Path, results: Path, runs: Path, **training: object) -> None:
     place = {"data": str(dataset / "data.yaml"), "project": str(runs), "name": row, "exist_ok": True}
     last = runs / row / "weights/last.pt"
     if not last.exists():
-        imagenet = row == "insulator_lite"  # the papers' models start from scratch
-        YOLO(untrained(row, runs)).train(**training, **place, imagenet=imagenet, val=False, plots=False, cache="ram")
+        training |= TRUNK_OPTIONS.get(row, {})
+        YOLO(untrained(row, runs)).train(**training, **place, val=False, plots=False, cache="ram")
     elif (stopped := YOLO(last)).ckpt["epoch"] >= 0:  # a finished run's is -1
         stopped.train(resume=True)
     for name, soft_nms in SUPPRESSIONS.items():
@@ -52,7 +58,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("dataset", type=Path, help="a folder made by `insulator prepare`")
     parser.add_argument("results", type=Path, help="where this dataset's detections are kept")
-    parser.add_argument("--rows", nargs="*", choices=ROWS, default=ROWS, help="what to train; none only scores")
+    parser.add_argument("--rows", nargs="*", choices=(*ROWS, *DESIGNS), default=ROWS, help="with none, it only scores")
     parser.add_argument("--runs", type=Path, help="where the checkpoints go; default: runs/ablation/ and RESULTS' name")
     parser.add_argument("--recipe", help="a `cfg=` file to train with, in place of 384 pixels and 60 epochs")
     parser.add_argument("--plot", type=Path, help="where to draw the papers' claims beside what was measured")

@@ -13,6 +13,7 @@ ROWS = (
     *("mnv1_yolov4", "mnv1_yolov4_separable", "mnv1_yolov4_scse"),
     *("yolo11n", "stock_mobilenetv2", "insulator_lite"),
 )
+DESIGNS = {path.stem: path for path in sorted(Path(__file__).with_name("starter_designs").glob("*.yaml"))}
 SUPPRESSIONS = {"hard": False, "soft": True}
 
 Run = tuple[str, str]  # a row and a suppression
@@ -43,12 +44,17 @@ AGAINST_STOCK = tuple(
     for stock in ("yolo11n", "stock_mobilenetv2")
     for nms in SUPPRESSIONS
 )
+AGAINST_STARTER = tuple(
+    Change(f"`{row}` in place of the starter, {nms} NMS", (row, nms), ("insulator_lite", nms))
+    for row in DESIGNS
+    for nms in SUPPRESSIONS
+)
 SOFT_NMS = tuple(Change(f"Soft-NMS on `{row}`", (row, "soft"), (row, "hard")) for row in ROWS)
 
 
 def read_scores(dataset: Path, results: Path) -> Scores:
     truth = read_truth(dataset)
-    paths = {(row, nms): results / f"{row}.{nms}.csv.gz" for row in ROWS for nms in SUPPRESSIONS}
+    paths = {(row, nms): results / f"{row}.{nms}.csv.gz" for row in (*ROWS, *DESIGNS) for nms in SUPPRESSIONS}
     return {run: score_detections(path, truth) for run, path in paths.items() if path.exists()}
 
 
@@ -70,7 +76,7 @@ def print_tables(scores: Scores) -> None:
         cells = [interval(values) if "mAP" in name else f"{values[0]:.3f}" for name, values in measures.items()]
         print(f"| `{row}` | {nms} | {' | '.join(cells)} |")
     print("\n| Change | mAP50, paired | Verdict | The paper's gain |\n|---|--:|---|--:|")
-    for change, gain in paired_gains(scores, CLAIMS + AGAINST_STOCK + SOFT_NMS).items():
+    for change, gain in paired_gains(scores, CLAIMS + AGAINST_STOCK + AGAINST_STARTER + SOFT_NMS).items():
         claimed = "" if change.papers_gain is None else f"{change.papers_gain:+.3f}"
         print(f"| {change.name} | {interval(gain, '+.3f')} | {verdict(gain)} | {claimed} |")
 
