@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Any
 
-import torch
 from mmdet.models import BaseDetector, SingleStageDetector
 from mmdet.registry import MODELS
 from torch import Tensor, nn
 
 from insulator_plugins.nn import HEADS, NECKS, Pyramid
-from insulator_plugins.nn.cpu_kernels import cpu_bfloat16
+from insulator_plugins.nn.cpu_kernels import cpu_bfloat16, in_fastest_layout
 
 
 @MODELS.register_module()
@@ -43,9 +42,7 @@ class InsulatorDetector(SingleStageDetector):
             padder.pad_size_divisor = math.lcm(padder.pad_size_divisor, self.neck.levels[-1].stride)
 
     def extract_feat(self, batch_inputs: Tensor) -> Sequence[Tensor]:
-        if batch_inputs.is_cpu:  # oneDNN's faster layout; convolutions follow their input's
-            batch_inputs = batch_inputs.contiguous(memory_format=torch.channels_last)
-        return super().extract_feat(batch_inputs)
+        return super().extract_feat(in_fastest_layout(batch_inputs))
 
     def loss(self, batch_inputs: Tensor, batch_data_samples: Sequence[Any]) -> dict[str, Tensor]:
         with cpu_bfloat16() if self.cpu_bf16 and batch_inputs.is_cpu else nullcontext():

@@ -1,4 +1,4 @@
-"""Contexts that steer convolutions away from torch's slow CPU kernels, and leave the modules as they are."""
+"""Ways to steer convolutions away from torch's slow CPU kernels, which leave the modules as they are."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -9,6 +9,13 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 _SMALLEST_INPUT = 20_480  # torch keeps tensors up to this size from oneDNN in any case
+
+
+def in_fastest_layout(images: Tensor) -> Tensor:
+    """On a CPU, channels-last. Convolutions follow their input's layout, so weights and optimizers need no change."""
+    # In that layout, torch 2.1's depthwise backward pass is so slow that training takes two to three times as long.
+    is_slower = torch.is_grad_enabled() and torch.__version__ < "2.2"
+    return images.contiguous(memory_format=torch.channels_last) if images.is_cpu and not is_slower else images
 
 
 @contextmanager

@@ -112,11 +112,10 @@ def _attach_loss(tasks: Any) -> None:
     def _faster_on_cpu(stock: Callable[..., Any], model: Any, batch: dict[str, Any], preds: Any = None) -> Any:
         bfloat16 = getattr(model, "yaml", {}).get(RECIPE_KEY, {}).get("cpu_bf16", False)
         if preds is None and batch["img"].is_cpu and (bfloat16 or our_layers(model)):
-            from insulator_plugins.nn.cpu_kernels import cpu_bfloat16
+            from insulator_plugins.nn.cpu_kernels import cpu_bfloat16, in_fastest_layout
 
-            # Convolutions follow their input's layout, so the weights and the optimizer need no change.
             with cpu_bfloat16() if bfloat16 else nullcontext():
-                preds = model.forward(batch["img"].contiguous(memory_format=torch.channels_last))
+                preds = model.forward(in_fastest_layout(batch["img"]))
             preds = tree_map_only(torch.Tensor, torch.Tensor.float, preds)
         return stock(model, batch, preds)
 

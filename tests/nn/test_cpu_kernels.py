@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from insulator_plugins.nn.cpu_kernels import cpu_bfloat16, fast_pointwise
+from insulator_plugins.nn.cpu_kernels import cpu_bfloat16, fast_pointwise, in_fastest_layout
 
 
 @pytest.mark.skipif(not torch.backends.cpu.get_cpu_capability().startswith("AVX"), reason="it is for x86 only")
@@ -26,3 +26,14 @@ def test_a_strided_depthwise_convolution_stays_in_float32_inside_both_contexts()
     with cpu_bfloat16(), fast_pointwise(x):
         found = conv(x)
     assert torch.equal(found, conv(x))
+
+
+@pytest.mark.parametrize(
+    ("version", "training", "channels_last"),
+    [("2.1.2.post104", True, False), ("2.1.2.post104", False, True), ("2.14.1+cpu", True, True)],
+)
+def test_only_training_on_old_torch_keeps_the_plain_layout(version, training, channels_last, monkeypatch):
+    monkeypatch.setattr(torch, "__version__", torch.torch_version.TorchVersion(version))
+    with torch.set_grad_enabled(training):
+        images = in_fastest_layout(torch.zeros(2, 3, 8, 8))
+    assert images.is_contiguous(memory_format=torch.channels_last) == channels_last
