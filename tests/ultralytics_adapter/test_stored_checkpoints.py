@@ -8,7 +8,7 @@ from support import REPOSITORY
 from ultralytics import YOLO
 
 
-@pytest.mark.parametrize("name", ["yolov4_0.1", "yolov5_0.1", "task_aligned_0.1"])
+@pytest.mark.parametrize("name", ["yolov4_0.1", "yolov5_0.1", "task_aligned_0.1", "timm_trunk_0.1"])
 def test_a_released_checkpoint_gives_the_output_that_it_was_saved_with(name):
     model = YOLO(REPOSITORY / "tests/stored" / f"{name}.pt")
     rebuilt = type(model.model)(model.model.yaml, verbose=False).eval()  # as resuming and fine-tuning do
