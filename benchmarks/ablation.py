@@ -15,7 +15,7 @@ from detections import write_detections
 from ultralytics import YOLO
 from ultralytics.utils import YAML
 
-from insulator_plugins.catalogue import read_yaml
+from insulator_plugins.zoo.specs import read_yaml
 
 SMALL_BUDGET = {"imgsz": 384, "epochs": 60, "batch": 8, "nbs": 8}
 # Rows not named here start from random weights, or from those that `untrained` gives them.

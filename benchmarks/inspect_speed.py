@@ -16,11 +16,11 @@ from tempfile import TemporaryDirectory
 
 from PIL import Image
 
-from insulator_plugins.data.photos import list_photos
-from insulator_plugins.data.tiling import TILE_SIZE
+from insulator_plugins.imaging.photos import list_photos
+from insulator_plugins.imaging.tiles import TILE_SIZE
 from insulator_plugins.inspection.inspect import inspect
-from insulator_plugins.inspection.model import Model, Prediction
-from insulator_plugins.ultralytics.detecting import load_model
+from insulator_plugins.runners.model import Model, Prediction
+from insulator_plugins.runners.ultralytics_model import load_model
 
 RUNS = ((50, None), (500, None), (10, TILE_SIZE))
 

@@ -15,10 +15,10 @@ import numpy as np
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from insulator_plugins.data.photos import list_photos
-from insulator_plugins.inspection.model import Model
+from insulator_plugins.imaging.photos import list_photos
 from insulator_plugins.inspection.search import search
-from insulator_plugins.ultralytics.detecting import load_model
+from insulator_plugins.runners.model import Model
+from insulator_plugins.runners.ultralytics_model import load_model
 
 AP_CONF, REPORT_CONF = 0.01, 0.25
 

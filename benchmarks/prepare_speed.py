@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageChops
 
-from insulator_plugins.data.prepare import prepare
+from insulator_plugins.datasets.prepare import prepare
 
 PHOTOS = 500
 SIZE = (640, 480)

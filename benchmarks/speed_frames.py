@@ -12,8 +12,8 @@ from PIL import Image
 from timing import peak_megabytes, spread, take_turns
 from ultralytics import YOLO
 
-from insulator_plugins.catalogue import Detector, read_spec
-from insulator_plugins.ultralytics.suppression import detections
+from insulator_plugins.ultralytics.suppression import suppressed_rows
+from insulator_plugins.zoo.specs import Detector, read_spec
 
 HEADLINE, DENSE = "mnv1_yolov4_scse", "mnv1_yolov4"
 MODELS = ("yolo11n", "yolov5su", "insulator_lite", HEADLINE, DENSE, "yolov5s_eca_bifpn")
@@ -96,11 +96,11 @@ def soft_nms_share(weights: Path, dataset: Path, device: str) -> dict[str, str]:
 
     def timed(*args: object, **kwargs: object) -> object:
         start = time.perf_counter()
-        found = detections(*args, **kwargs)
+        found = suppressed_rows(*args, **kwargs)
         milliseconds.append(1000 * (time.perf_counter() - start))
         return found
 
-    with patch("insulator_plugins.ultralytics.prediction.detections", timed):
+    with patch("insulator_plugins.ultralytics.hooks.prediction.suppressed_rows", timed):
         results = YOLO(weights).predict(dataset / "images/val", soft_nms=True, device=device, verbose=False)
     shares = [part / sum(result.speed.values()) for part, result in zip(milliseconds, results, strict=True)]
     return {f"Soft-NMS as a share of a frame of `{weights.name}`": spread(shares, ".1%")}

@@ -6,8 +6,8 @@ import torch
 from timing import spread, take_turns
 from ultralytics import YOLO
 
-from insulator_plugins.catalogue import Detector, read_spec
 from insulator_plugins.ultralytics.head import Criterion
+from insulator_plugins.zoo.specs import Detector, read_spec
 
 MODELS = ("mnv1_yolov4_scse", "yolov5s_eca_bifpn")
 BATCH, SIZE, BOXES_PER_PHOTO, ROUNDS = 4, 384, 8, 5

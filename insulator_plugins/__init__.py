@@ -7,10 +7,20 @@ TYPE_CHECKING = False  # importing `typing` would cost more than all the rest of
 if TYPE_CHECKING:
     from insulator_plugins.activation import register
     from insulator_plugins.detection.soft_nms import soft_nms
+    from insulator_plugins.zoo.factory import create_model
+    from insulator_plugins.zoo.specs import list_models
+    from insulator_plugins.zoo.weights import list_weights
 
-__all__ = ["register", "soft_nms"]
+__version__ = "0.2.0"
+__all__ = ["__version__", "create_model", "list_models", "list_weights", "register", "soft_nms"]
 
-_HOMES = {"register": "activation", "soft_nms": "detection.soft_nms"}
+_HOMES = {
+    "create_model": "zoo.factory",
+    "list_models": "zoo.specs",
+    "list_weights": "zoo.weights",
+    "register": "activation",
+    "soft_nms": "detection.soft_nms",
+}
 
 
 def __getattr__(name: str) -> object:
@@ -19,3 +29,7 @@ def __getattr__(name: str) -> object:
     from importlib import import_module
 
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -12,25 +12,29 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType
+    from typing import Any
 
-# Host module -> the adapter module whose `attach` runs right after it. They are hooked one by one
-# because the host loads lazily: `cfg=` is resolved before any model code is imported.
-ADAPTERS = {
-    "ultralytics.utils.checks": "files",
-    "ultralytics.cfg": "arguments",
-    "ultralytics.nn.tasks": "models",
-    "ultralytics.engine.trainer": "training",
-    "ultralytics.engine.exporter": "export",
-    "ultralytics.models.yolo.detect.val": "validation",
-    "ultralytics.models.yolo.detect.predict": "prediction",
+# Host module -> the modules of `ultralytics/hooks` whose `attach` runs right after it. They are hooked one by
+# one because the host loads lazily: `cfg=` is resolved before any model code is imported.
+HOOKS = {
+    "ultralytics.utils.checks": ("bare_names",),
+    "ultralytics.cfg": ("settings",),
+    "ultralytics.nn.tasks": ("building", "loading", "running"),
+    "ultralytics.engine.trainer": ("training",),
+    "ultralytics.engine.exporter": ("export",),
+    "ultralytics.models.yolo.detect.val": ("validation",),
+    "ultralytics.models.yolo.detect.predict": ("prediction",),
 }
+
+# What could not be hooked -> why. A fault stops the plugin's own models and arguments, and nothing else.
+FAULTS: "dict[str, str]" = {}
 
 
 def register() -> None:
     """Activate the plugin now: for `python -S`, `pip install --target` and `PYTHONPATH` installs."""
     if is_active():
         return
-    already_imported = [sys.modules[name] for name in ADAPTERS if name in sys.modules]
+    already_imported = [sys.modules[name] for name in HOOKS if name in sys.modules]
     sys.meta_path.insert(0, _ImportWatcher)
     for host_module in already_imported:
         _attach(host_module)
@@ -49,31 +53,39 @@ def is_active() -> bool:
 def _attach(host_module: "ModuleType") -> None:
     from importlib import import_module
 
-    from insulator_plugins.ultralytics.host import is_supported
-
-    name = ADAPTERS[host_module.__name__]
-    # On an old host only the two adapters that explain the problem are attached.
-    if is_supported() or name in ("files", "models"):
-        import_module(f"insulator_plugins.ultralytics.{name}").attach(host_module)
+    for name in HOOKS[host_module.__name__]:
+        try:
+            import_module(f"{__package__}.ultralytics.hooks.{name}").attach(host_module)
+        except Exception as error:  # this is in the middle of a stock user's `import ultralytics`
+            FAULTS[f"{host_module.__name__} ({name})"] = f"{type(error).__name__}: {error}"
 
 
 class _ImportWatcher:
-    """Lets the usual finders locate a host module, and attaches its adapter once the module has run."""
+    """Lets the usual finders locate a host module, and has its hooks attached once the module has run."""
 
     @classmethod
     def find_spec(
         cls, name: str, path: "Sequence[str] | None" = None, target: "ModuleType | None" = None
     ) -> "ModuleSpec | None":
-        if name not in ADAPTERS:
+        if name not in HOOKS:
             return None
-        later_finders = sys.meta_path[sys.meta_path.index(cls) + 1 :]
+        later_finders = [one for one in sys.meta_path[sys.meta_path.index(cls) + 1 :] if hasattr(one, "find_spec")]
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in later_finders)), None)
         if spec and spec.loader:
-            execute = spec.loader.exec_module
-
-            def execute_and_attach(module: "ModuleType") -> None:
-                execute(module)
-                _attach(module)
-
-            spec.loader.exec_module = execute_and_attach  # type: ignore[method-assign]
+            spec.loader = _AttachingLoader(spec.loader)  # type: ignore[assignment]
         return spec
+
+
+class _AttachingLoader:
+    """Stands in for one module's loader, which is left as it is: zipimport's serves a whole folder."""
+
+    def __init__(self, loader: "Any") -> None:
+        self._loader = loader
+
+    def __getattr__(self, name: str) -> "Any":
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: "Any") -> None:
+        module.__loader__ = module.__spec__.loader = self._loader
+        self._loader.exec_module(module)
+        _attach(module)

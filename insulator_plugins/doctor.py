@@ -18,41 +18,41 @@ _GET_ULTRALYTICS = f'pip install "ultralytics>={host.OLDEST_SUPPORTED}"'
 _GET_MMDET = "scripts/install_mmdet_pip.sh  (in a checkout of insulator-plugins; see docs/mmdetection.md)"
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     state: str
     subject: str
     detail: str
     remedy: str = ""
 
 
-def examine() -> list[Finding]:
+def examine() -> list[Diagnosis]:
     """One host is enough, so a missing one is a fault only when the other is missing too."""
     missing = ABSENT if find_spec("ultralytics") or find_spec("mmdet") else FAULT
     return [
-        Finding(OK, "insulator-plugins", f"{version('insulator-plugins')} on Python {platform.python_version()}"),
+        Diagnosis(OK, "insulator-plugins", f"{version('insulator-plugins')} on Python {platform.python_version()}"),
         _try("torch", _torch, "pip install --force-reinstall torch torchvision"),
         *_examine_ultralytics(missing),
         *_examine_mmdet(missing),
     ]
 
 
-def _examine_ultralytics(missing: str) -> Iterator[Finding]:
+def _examine_ultralytics(missing: str) -> Iterator[Diagnosis]:
     if not find_spec("ultralytics"):
-        yield Finding(missing, "Ultralytics", "not installed", _GET_ULTRALYTICS)
+        yield Diagnosis(missing, "Ultralytics", "not installed", _GET_ULTRALYTICS)
         return
     yield _try("Ultralytics", _ultralytics, _GET_ULTRALYTICS)
     if activation.is_active():
-        yield Finding(OK, "  plugin", "active")
+        yield Diagnosis(OK, "  plugin", "active")
     elif os.environ.get("INSULATOR_PLUGINS") == "0":
-        yield Finding(FAULT, "  plugin", "switched off by INSULATOR_PLUGINS=0", "unset INSULATOR_PLUGINS")
+        yield Diagnosis(FAULT, "  plugin", "switched off by INSULATOR_PLUGINS=0", "unset INSULATOR_PLUGINS")
     else:
         reason = "not active: Python did not run insulator_plugins.pth, as after `pip install --target`"
-        yield Finding(FAULT, "  plugin", reason, "pip install --force-reinstall --no-deps .  (in a checkout)")
+        yield Diagnosis(FAULT, "  plugin", reason, "pip install --force-reinstall --no-deps .  (in a checkout)")
 
 
-def _examine_mmdet(missing: str) -> Iterator[Finding]:
+def _examine_mmdet(missing: str) -> Iterator[Diagnosis]:
     if not find_spec("mmdet"):
-        yield Finding(missing, "MMDetection", "not installed", _GET_MMDET)
+        yield Diagnosis(missing, "MMDetection", "not installed", _GET_MMDET)
         return
     checks = [
         ("MMDetection", _mmdet, _GET_MMDET),
@@ -60,19 +60,19 @@ def _examine_mmdet(missing: str) -> Iterator[Finding]:
         ("  plugin", _registration, _GET_MMDET),
     ]
     for check in checks:
-        yield (finding := _try(*check))
-        if finding.state == FAULT:
+        yield (diagnosis := _try(*check))
+        if diagnosis.state == FAULT:
             break  # the later ones would fail for the same reason
     yield _try("  mim", _mim, 'pip install openmim==0.3.7 "setuptools>=77,<81"')
 
 
-def _try(subject: str, check: Callable[[], str], remedy: str) -> Finding:
+def _try(subject: str, check: Callable[[], str], remedy: str) -> Diagnosis:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # the hosts' deprecations, which a user cannot mend
-            return Finding(OK, subject, check())
+            return Diagnosis(OK, subject, check())
     except Exception as error:  # a broken install can raise anything; mmdet asserts on mmcv's version
-        return Finding(FAULT, subject, f"{type(error).__name__}: {' '.join(str(error).split())}", remedy)
+        return Diagnosis(FAULT, subject, f"{type(error).__name__}: {' '.join(str(error).split())}", remedy)
 
 
 def _torch() -> str:

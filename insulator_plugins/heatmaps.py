@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageOps
 
-from insulator_plugins.data.photos import PhotoError, list_photos, open_photo
-from insulator_plugins.data.terminal import progress
 from insulator_plugins.errors import InsulatorError
+from insulator_plugins.files import staged_folder
+from insulator_plugins.imaging.photos import PhotoError, list_photos, open_photo
+from insulator_plugins.terminal import progress
 
 Mapper = Callable[[Image.Image], NDArray[np.float32]]
 
@@ -21,26 +22,29 @@ def write_heatmaps(source: Path, mappers: Mapping[str, Mapper], out: Path) -> li
     root, photos = (source.parent, [source]) if source.is_file() else (source, list_photos(source))
     if not photos:
         raise InsulatorError(f"{source} holds no photos.")
-    if out.exists() and any(out.iterdir()):
-        raise InsulatorError(f"{out} is not empty. Give a new folder.")
     failures = []
-    for path in progress(photos, "Drawing"):
-        try:
-            photo = open_photo(path)
-        except PhotoError as error:
-            failures.append(error)
-            continue
-        photo.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
-        picture = Image.new("RGB", (photo.width * len(mappers), photo.height))
-        for index, (title, mapper) in enumerate(mappers.items()):
-            panel = overlay(photo, mapper(photo))
-            if len(mappers) > 1:
-                ImageDraw.Draw(panel).text((6, 4), title, fill="white", stroke_width=2, stroke_fill="black")
-            picture.paste(panel, (index * photo.width, 0))
-        target = out / f"{path.relative_to(root)}.heatmap.jpg"  # a.jpg and a.png stay apart
-        target.parent.mkdir(parents=True, exist_ok=True)
-        picture.save(target, quality=90)
+    with staged_folder(out) as draft:
+        for path in progress(photos, "Drawing"):
+            try:
+                picture = _panels(open_photo(path), mappers)
+            except PhotoError as error:
+                failures.append(error)
+                continue
+            target = draft / f"{path.relative_to(root)}.heatmap.jpg"  # a.jpg and a.png stay apart
+            target.parent.mkdir(parents=True, exist_ok=True)
+            picture.save(target, quality=90)
     return failures
+
+
+def _panels(photo: Image.Image, mappers: Mapping[str, Mapper]) -> Image.Image:
+    photo.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    picture = Image.new("RGB", (photo.width * len(mappers), photo.height))
+    for index, (title, mapper) in enumerate(mappers.items()):
+        panel = overlay(photo, mapper(photo))
+        if len(mappers) > 1:
+            ImageDraw.Draw(panel).text((6, 4), title, fill="white", stroke_width=2, stroke_fill="black")
+        picture.paste(panel, (index * photo.width, 0))
+    return picture
 
 
 def overlay(photo: Image.Image, heat: NDArray[np.float32]) -> Image.Image:

@@ -42,6 +42,6 @@ def shared_data():
 @pytest.fixture(scope="session")
 def scenes(tmp_path_factory):
     """The data.yaml of a few synthetic scenes."""
-    from insulator_plugins.data.demo import make_demo
+    from insulator_plugins.datasets.public.demo import make_demo
 
     return make_demo(tmp_path_factory.mktemp("scenes") / "demo", train=8, val=4)

@@ -30,4 +30,6 @@ def test_no_command_ends_in_an_import_error(tmp_path):
     assert CliRunner().invoke(app, ["configs", str(tmp_path)]).exit_code == 0
     (tmp_path / "in.pth").write_bytes(b"not a checkpoint")
     result = CliRunner().invoke(app, ["convert", str(tmp_path / "in.pth"), str(tmp_path / "out.pt")])
-    assert ("cannot convert" if find_spec("mmdet") else "mmdet is missing. Run: insulator doctor") in result.output
+    assert (
+        "cannot convert" if find_spec("mmdet") else "mmdet, which is missing. Run: insulator doctor"
+    ) in result.output

@@ -1,19 +1,15 @@
-"""The `insulator` command. Each module here handles one subcommand's arguments and nothing else."""
+"""The `insulator` command. Each public module here is a subcommand: its function of the same name."""
 
 import io
+import pkgutil
 import sys
-from typing import Any
+from importlib import import_module
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from insulator_plugins.cli.configs import configs
-from insulator_plugins.cli.convert import convert
-from insulator_plugins.cli.doctor import doctor
-from insulator_plugins.cli.heatmap import heatmap
-from insulator_plugins.cli.inspect import inspect
-from insulator_plugins.cli.models import models
-from insulator_plugins.cli.prepare import prepare
+from insulator_plugins import __version__
 from insulator_plugins.errors import InsulatorError
 
 
@@ -33,17 +29,21 @@ class PlainErrors(TyperGroup):
 app = typer.Typer(cls=PlainErrors, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"insulator-plugins {__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def main() -> None:
+def main(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
     """Find damaged insulators in drone photos."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A terminal may lack the letters of a user's names.
 
 
-app.command()(inspect)
-app.command()(prepare)
-app.command()(models)
-app.command()(heatmap)
-app.command()(configs)
-app.command()(convert)
-app.command()(doctor)
+for module in pkgutil.iter_modules(__path__):
+    if not module.name.startswith("_"):
+        app.command()(getattr(import_module(f"{__name__}.{module.name}"), module.name))

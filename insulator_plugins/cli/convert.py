@@ -14,7 +14,7 @@ def convert(
 
     A .pth gets its config beside it. A .pt or .pth can run code, so convert only those you trust.
     """
-    from insulator_plugins.convert import convert as convert_checkpoint
+    from insulator_plugins.conversion import convert as convert_checkpoint
 
     for path in convert_checkpoint(source, target):
         typer.echo(f"Wrote {path}")

@@ -19,9 +19,9 @@ def heatmap(
     """Draw where a model's scores are high over each photo."""
     if not find_spec("ultralytics"):
         raise InsulatorError("Heat maps need Ultralytics. Run: pip install ultralytics")
-    from insulator_plugins.data.terminal import printable
     from insulator_plugins.heatmaps import write_heatmaps
-    from insulator_plugins.ultralytics.scoring import ScoreMapper
+    from insulator_plugins.runners.score_maps import ScoreMapper
+    from insulator_plugins.terminal import printable
 
     mappers = {str(weights): ScoreMapper(weights, classes or (), imgsz) for weights in model}
     failures = write_heatmaps(photos, mappers, out)

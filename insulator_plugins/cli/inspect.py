@@ -6,15 +6,15 @@ from typing import Annotated
 
 import typer
 
-from insulator_plugins import starter
-from insulator_plugins.cli.tile_options import TileSize, chosen_tile_size
+from insulator_plugins.cli._tile_options import TileSize, chosen_tile_size
 from insulator_plugins.errors import InsulatorError
+from insulator_plugins.zoo.weights import DEFAULT_FOR_INSPECTION, shipped
 
 
 def inspect(
     photos: Annotated[Path, typer.Argument(help="A folder of photos, with any subfolders, or one photo.")],
     out: Annotated[Path, typer.Option(help="A new or empty folder, or a report to complete.")],
-    model: Annotated[Path, typer.Option(help="An Ultralytics checkpoint or export.")] = Path(starter.NAME),
+    model: Annotated[Path, typer.Option(help="An Ultralytics checkpoint or export.")] = Path(DEFAULT_FOR_INSPECTION),
     conf: Annotated[float, typer.Option(help="The lowest confidence to report.")] = 0.25,
     defect: Annotated[
         list[str] | None,
@@ -36,15 +36,13 @@ def inspect(
         raise InsulatorError("Inspecting needs Ultralytics. Run: pip install ultralytics")
     from insulator_plugins.inspection.inspect import inspect as inspect_flight
     from insulator_plugins.inspection.summary import print_summary
-    from insulator_plugins.ultralytics.detecting import load_model
+    from insulator_plugins.runners.ultralytics_model import load_model
 
     loaded = load_model(model)
     defect_classes = loaded.defect_classes(defect or ())
     results = inspect_flight(photos, loaded, out, conf=conf, tile_size=tile_size, defect_classes=defect_classes)
     print_summary(results, defect_classes, out)
-    if starter.is_starter(model):
-        typer.echo(
-            f"{starter.NAME} knows close-ups of porcelain insulators. On others, fine-tune it before you trust it."
-        )
+    if weights := shipped(model):
+        typer.echo(f"{weights.name} {weights.limits}")
     if any(result.problem for result in results):
         raise InsulatorError("Some photos were not inspected, and may show defects. photos.csv lists them.")

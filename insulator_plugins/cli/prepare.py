@@ -7,10 +7,12 @@ from typing import Annotated
 
 import typer
 
-from insulator_plugins.cli.tile_options import TileSize, chosen_tile_size
-from insulator_plugins.data.dataset import DATA_YAML, SPLITS, fold
-from insulator_plugins.data.formats.labels import class_name
+from insulator_plugins.cli._tile_options import TileSize, chosen_tile_size
+from insulator_plugins.datasets.reading.formats.labels import class_name
+from insulator_plugins.datasets.samples import DATA_YAML, SPLITS
 from insulator_plugins.errors import InsulatorError
+from insulator_plugins.spelling import name_key
+from insulator_plugins.zoo.weights import DEFAULT_FOR_FINE_TUNING
 
 
 def prepare(
@@ -36,8 +38,8 @@ def prepare(
 
     Reads Pascal VOC, YOLO, COCO, LabelMe and Supervisely labels, and keeps copies of a photo in one split.
     """
-    from insulator_plugins.data.prepare import prepare as prepare_dataset
-    from insulator_plugins.data.summary import print_summary
+    from insulator_plugins.datasets.prepare import prepare as prepare_dataset
+    from insulator_plugins.datasets.summary import print_summary
 
     if keep_split and split is not None:
         raise InsulatorError("--split makes a new split and --keep-split keeps the old one. Give only one.")
@@ -55,7 +57,7 @@ def prepare(
     data = shlex.quote(str(folder / DATA_YAML))
     typer.echo(
         "\nTrain with Ultralytics:\n"
-        f"  yolo train model=insulator_lite.pt data={data} batch=8 nbs=8\n"
+        f"  yolo train model={DEFAULT_FOR_FINE_TUNING} data={data} batch=8 nbs=8\n"
         "or with MMDetection:\n"
         "  insulator configs mmdet_configs\n"
         f"  INSULATOR_DATA={shlex.quote(str(folder))} mim train mmdet mmdet_configs/mnv1_yolov4_scse.py"
@@ -79,6 +81,6 @@ def _parse_renames(pairs: list[str]) -> dict[str, str]:
             old, new = map(class_name, pair.rsplit("=", 1))
         except ValueError as error:
             raise InsulatorError(f"--rename {pair!r}: give two class names as OLD=NEW.") from error
-        if renames.setdefault(fold(old), new) != new:
+        if renames.setdefault(name_key(old), new) != new:
             raise InsulatorError(f"--rename gives the class {old!r} two new names.")
     return renames

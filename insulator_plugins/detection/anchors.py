@@ -75,7 +75,7 @@ def fit_anchors(sizes: Tensor, count: int) -> Tensor:
         distinct = torch.from_numpy(kmeans(sizes.log().numpy(), count, seed=0)[0]).exp()
     # With fewer clusters than anchors, the spare ones cover the same shapes nearer and farther away.
     index = torch.arange(count)
-    lap = index // len(distinct)
-    zoom = 1.5 ** ((lap + 1) // 2 * torch.where(lap % 2 == 1, 1, -1))
+    reuse = index // len(distinct)
+    zoom = 1.5 ** ((reuse + 1) // 2 * torch.where(reuse % 2 == 1, 1, -1))
     anchors = (distinct[index % len(distinct)] * zoom[:, None]).round().clamp(min=1).float()
     return anchors[area(anchors).argsort(stable=True)]

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from insulator_plugins.data.photos import is_photo, list_files
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.inspection.folder import MANIFEST, read_manifest
+from insulator_plugins.files import list_files
+from insulator_plugins.imaging.photos import is_photo
+from insulator_plugins.inspection.report.folder import MANIFEST, read_manifest
 
 _UNSUPPORTED_SUFFIXES = frozenset(
     {".arw", ".avif", ".cr2", ".cr3", ".dng", ".heic", ".heif", ".iiq", ".nef", ".orf", ".raf", ".rw2"}

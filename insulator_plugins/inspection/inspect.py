@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from insulator_plugins.data.photos import PhotoError, PhotoTooLarge
-from insulator_plugins.data.terminal import progress
-from insulator_plugins.inspection.camera import read_camera
-from insulator_plugins.inspection.checksum import sha256
+from insulator_plugins.files import sha256
+from insulator_plugins.imaging.camera import read_camera
+from insulator_plugins.imaging.photos import PhotoError, PhotoTooLarge
 from insulator_plugins.inspection.flight import list_flight
-from insulator_plugins.inspection.folder import ReportFolder
-from insulator_plugins.inspection.model import Model
-from insulator_plugins.inspection.page import write_page
-from insulator_plugins.inspection.results import Finding, Result, Settings, Status
+from insulator_plugins.inspection.report.folder import ReportFolder
+from insulator_plugins.inspection.report.page import write_page
+from insulator_plugins.inspection.report.results import Finding, Result, Settings, Status
+from insulator_plugins.inspection.report.tables import write_tables
 from insulator_plugins.inspection.search import insulator_under, search
-from insulator_plugins.inspection.tables import write_tables
 from insulator_plugins.inspection.workers import workers
+from insulator_plugins.runners.model import Model
+from insulator_plugins.terminal import progress
 
 
 def inspect(
@@ -33,7 +33,9 @@ def inspect(
     done = _earlier_results(report, photos)
     waiting = [name for name in photos if name not in done]
     with workers(model) as (parallel_map, shared_model):
-        found = parallel_map(lambda name: _settle(name, photos[name], shared_model, settings, report), waiting)
+        found = parallel_map(
+            lambda name: _inspect_and_save(name, photos[name], shared_model, settings, report), waiting
+        )
         done.update(zip(progress(waiting, "Inspecting"), found, strict=True))
     results = [done[name] for name in photos]
     write_tables(report, results)
@@ -52,7 +54,7 @@ def _earlier_results(report: ReportFolder, photos: dict[str, Path]) -> dict[str,
     return {result.photo: result for result in saved if report.has_pictures(result)}
 
 
-def _settle(name: str, path: Path, model: Model, settings: Settings, report: ReportFolder) -> Result:
+def _inspect_and_save(name: str, path: Path, model: Model, settings: Settings, report: ReportFolder) -> Result:
     try:
         result = _inspect_photo(name, path, model, settings, report)
     except PhotoError as error:  # Not saved, so the next run tries a better copy.

@@ -10,8 +10,9 @@ from functools import reduce
 from itertools import combinations, product
 from operator import or_
 
-from insulator_plugins.data.tiling import OVERLAP, Rect
-from insulator_plugins.inspection.model import Detection
+from insulator_plugins.imaging.rectangles import Rect
+from insulator_plugins.imaging.tiles import OVERLAP
+from insulator_plugins.runners.model import Detection
 
 _EDGE_MARGIN = 0.02  # Of a tile's side. Detectors stop a little short of the edge that cuts an object.
 _SAME_OBJECT_IOU = 1 / 3  # Low, because views at different scales draw one object differently.

@@ -7,7 +7,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 from PIL.JpegImagePlugin import JpegImageFile
 
-from insulator_plugins.data.photos import (
+from insulator_plugins.imaging.photos import (
     JPEG_END,
     PhotoError,
     check_sides,
@@ -16,7 +16,7 @@ from insulator_plugins.data.photos import (
     open_stored,
     orientation_of,
 )
-from insulator_plugins.data.tiling import Rect
+from insulator_plugins.imaging.rectangles import Rect
 
 _PREVIEW_SIZE, _CROP_SIZE = 1024, 256  # See `Photo.part`.
 _CROP_OUTLINE = "#ffd60a"

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from insulator_plugins.data.tiling import Rect, tiles
+from insulator_plugins.imaging.rectangles import Rect
+from insulator_plugins.imaging.tiles import tiles
 from insulator_plugins.inspection.merging import merge
-from insulator_plugins.inspection.model import Detection, Model
 from insulator_plugins.inspection.photo import Photo
+from insulator_plugins.runners.model import Detection, Model
 
 _LIES_ON = 0.5  # The share of a defect's box that must be inside an insulator's.
 

@@ -3,9 +3,9 @@
 from collections import Counter
 from pathlib import Path
 
-from insulator_plugins.data.terminal import plain_console, printable
-from insulator_plugins.inspection.page import PAGE
-from insulator_plugins.inspection.results import Result
+from insulator_plugins.inspection.report.page import PAGE
+from insulator_plugins.inspection.report.results import Result
+from insulator_plugins.terminal import plain_console, printable
 
 
 def print_summary(results: list[Result], defect_classes: list[str], out: Path) -> None:

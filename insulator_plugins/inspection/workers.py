@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from PIL import Image
 
-from insulator_plugins.inspection.model import Model, Prediction
+from insulator_plugins.runners.model import Model, Prediction
 
 PHOTOS_AT_ONCE = 3  # Each holds its decoded pixels in memory.
 

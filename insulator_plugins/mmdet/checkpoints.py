@@ -1,84 +1,98 @@
-"""Hooks around saving and loading."""
+"""MMDetection checkpoints: a state dict, with the config's text and the class names beside it."""
 
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-from mmdet.registry import HOOKS
-from mmengine.hooks import Hook
-from mmengine.runner import Runner, find_latest_checkpoint
-from mmengine.utils import apply_to
-from torch import Size, Tensor
+import torch
+from mmengine import Config
 
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.mmdet.runners import detector_of
-from insulator_plugins.nn import TimmBackbone
+from insulator_plugins.nn import BACKBONES, HEADS, NECKS
+from insulator_plugins.resources import MMDET_CONFIGS
+from insulator_plugins.zoo.specs import ModelSpec, Part
+from insulator_plugins.zoo.trained_model import OUR_PREFIXES, TrainedModel, renamed
+
+PREFIXES = ("backbone.", "neck.", "bbox_head.head.")
+_HOST_KEYS = ("type", "_scope_", "init_cfg", "in_channels", "strides", "num_classes", "train_cfg", "test_cfg")
+_RGB_IN_0_TO_1 = ([0, 0, 0], [255, 255, 255], True)
+
+_CONFIG = """\
+# Written by `insulator convert` for the checkpoint of the same name.
+_base_ = {base!r}
+
+from insulator_plugins.mmdet import data
+
+model = dict(
+    backbone={backbone},
+    neck={neck},
+    bbox_head={head},
+    test_cfg=dict(soft_nms={soft_nms!r}),
+)
+train_dataloader = dict(dataset=dict(pipeline=data.mosaic_pipeline(data.image_size({size}))))
+val_dataloader = dict(dataset=dict(pipeline=data.letterbox_pipeline(data.image_size({size}))))
+test_dataloader = val_dataloader
+"""
 
 
-@HOOKS.register_module()
-class WeightsOnlyHook(Hook):
-    """Keeps checkpoints loadable under `weights_only`, torch's default since 2.6.
-
-    mmengine stores its log history as objects, and some metrics as NumPy values. Resuming needs no history.
-    """
-
-    priority = "LOWEST"
-
-    def before_save_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
-        hub = checkpoint["message_hub"]
-        hub["log_scalars"] = {}
-        hub["resumed_keys"] = dict.fromkeys(hub["runtime_info"], True)
-        for key in checkpoint.keys() & {"meta", "message_hub", "param_schedulers"}:
-            checkpoint[key] = apply_to(
-                checkpoint[key], lambda x: isinstance(x, (np.ndarray, np.generic)), lambda x: x.tolist()
-            )
+def read(path: Path) -> TrainedModel:
+    checkpoint = torch.load(path, map_location="cpu")
+    if "cfg" not in checkpoint.get("meta", {}):
+        raise InsulatorError("it holds no config, so it is not a checkpoint that MMDetection wrote")
+    config = Config.fromstring(checkpoint["meta"]["cfg"], ".py").to_dict()
+    return TrainedModel.checked(
+        read_spec(config["model"]),
+        renamed(checkpoint["state_dict"], PREFIXES, OUR_PREFIXES),  # the moving average, if the run kept one
+        list(checkpoint["meta"]["dataset_meta"]["classes"]),
+        _image_size(config["test_dataloader"]["dataset"]["pipeline"]),
+    )
 
 
-@HOOKS.register_module()
-class SkipPretrainedHook(Hook):
-    """The runner initialises weights even when a checkpoint will replace them. Spare it the download."""
-
-    def before_run(self, runner: Runner) -> None:
-        self.backbone = detector_of(runner).backbone
-        self.skipped: bool | str = False
-        loads = runner.cfg.get("load_from") or (runner.cfg.get("resume") and find_latest_checkpoint(runner.work_dir))
-        if loads and isinstance(self.backbone, TimmBackbone):
-            self.skipped, self.backbone.pretrained = self.backbone.pretrained, False
-
-    def after_load_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
-        if self.skipped and not _shapes(self.backbone.state_dict(prefix="backbone.")) <= _shapes(_weights(checkpoint)):
-            self.backbone.pretrained = self.skipped  # another model's checkpoint
-            self.backbone.load_pretrained()
-
-
-@HOOKS.register_module()
-class CheckpointFitsHook(Hook):
-    """Stops a test of weights that do not fit. The host only warns, and scores layers left at random."""
-
-    def before_run(self, runner: Runner) -> None:
-        self.trained_classes: list[str] = []
-        self.misfits: list[str] = []
-
-    def after_load_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
-        self.trained_classes = list(checkpoint.get("meta", {}).get("dataset_meta", {}).get("classes", ()))
-        differing = _shapes(detector_of(runner).state_dict()) ^ _shapes(_weights(checkpoint))
-        self.misfits = sorted({key for key, _ in differing})
-
-    def before_test(self, runner: Runner) -> None:
-        trained, tested = self.trained_classes, list(runner.test_dataloader.dataset.metainfo["classes"])
-        # A class may have another name in another dataset, but a shared name must keep its number.
-        moved = any(trained.index(name) != tested.index(name) for name in set(trained) & set(tested))
-        if trained and (moved or len(trained) != len(tested)):
-            raise InsulatorError(f"the checkpoint's classes are {trained}, and the dataset's are {tested}")
-        if self.misfits:
-            raise InsulatorError(
-                f"the checkpoint does not fit the config: {len(self.misfits)} tensors differ, "
-                f"such as {self.misfits[0]}. Training leaves the right config beside its checkpoints."
-            )
+def read_spec(model: dict[str, Any]) -> ModelSpec:
+    parts = [model.get(key) or {} for key in ("backbone", "neck", "bbox_head")]
+    kinds = (list(BACKBONES), list(NECKS), list(HEADS))
+    if any(part.get("type") not in kind for part, kind in zip(parts, kinds, strict=True)):
+        raise InsulatorError("this model is not made of one backbone, one neck and one head of this package")
+    inputs = model.get("data_preprocessor") or {}
+    if (
+        list(inputs.get("mean", ())),
+        list(inputs.get("std", ())),
+        inputs.get("bgr_to_rgb"),
+    ) != _RGB_IN_0_TO_1:
+        raise InsulatorError("its data_preprocessor does not give RGB in [0, 1], as Ultralytics does")
+    backbone, neck, head = (
+        Part(part["type"], {key: value for key, value in part.items() if key not in _HOST_KEYS}) for part in parts
+    )
+    soft_nms = (model.get("test_cfg") or {}).get("soft_nms", False)
+    return ModelSpec(backbone, neck, head, parts[2]["num_classes"], soft_nms)
 
 
-def _weights(checkpoint: dict[str, Any]) -> dict[str, Tensor]:
-    return checkpoint.get("state_dict", checkpoint)  # the host also loads a bare state dict
+def _image_size(pipeline: list[dict[str, Any]]) -> int:
+    """That of our Letterbox, or of the host's Resize."""
+    for step in pipeline:
+        if size := step.get("size") or step.get("scale"):
+            return size if isinstance(size, int) else max(size)
+    raise InsulatorError("its test pipeline names no image size")
 
 
-def _shapes(weights: dict[str, Tensor]) -> set[tuple[str, Size]]:
-    return {(key, tensor.shape) for key, tensor in weights.items()}
+def write(trained: TrainedModel, path: Path) -> None:
+    """The checkpoint, and beside it the config that `mim` needs."""
+    spec, config = trained.spec, path.with_suffix(".py")
+    text = _CONFIG.format(
+        base=str(MMDET_CONFIGS / "_base_" / "base.py"),
+        backbone=_spelled(spec.backbone),
+        neck=_spelled(spec.neck),
+        head=_spelled(spec.head, num_classes=spec.num_classes),
+        soft_nms=spec.soft_nms,
+        size=trained.image_size,
+    )
+    config.write_text(text, encoding="utf-8")
+    meta = {
+        "cfg": Config.fromfile(config).pretty_text,
+        "dataset_meta": {"classes": tuple(trained.class_names)},
+    }
+    torch.save({"meta": meta, "state_dict": renamed(trained.weights, OUR_PREFIXES, PREFIXES)}, path)
+
+
+def _spelled(part: Part, **more: Any) -> str:
+    settings = {"type": part.name, **more, **part.settings}
+    return f"dict({', '.join(f'{key}={value!r}' for key, value in settings.items())})"

@@ -6,9 +6,9 @@ from typing import Any
 
 import yaml
 
-from insulator_plugins.data.dataset import DATA_YAML
+from insulator_plugins.datasets.samples import DATA_YAML
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.mmdet.transforms import GREY
+from insulator_plugins.imaging.letterbox import GREY
 
 
 def prepared_dataset(split: str) -> dict[str, Any]:

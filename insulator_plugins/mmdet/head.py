@@ -84,12 +84,12 @@ class PluginHead(BaseModule):
 
     def _detect(self, boxes: Tensor, scores: Tensor) -> InstanceData:
         cfg = self.test_cfg
-        found = candidates(boxes, scores, cfg["score_thr"], multi_label=cfg["multi_label"])
+        found, _ = candidates(boxes, scores, cfg["score_thr"], multi_label=cfg["multi_label"])
         if soft_nms := parse_soft_nms(cfg["soft_nms"]):
             # `nms` keeps its meaning: what it would remove as a duplicate goes here too.
             soft_nms = replace(soft_nms, duplicate_iou=cfg["nms"]["iou_threshold"])
             agnostic = cfg["nms"].get("class_agnostic", False)
-            found = suppress(found, soft_nms, cfg["score_thr"], cfg["max_per_img"], agnostic=agnostic)
+            found, _ = suppress(found, soft_nms, cfg["score_thr"], cfg["max_per_img"], agnostic=agnostic)
         elif len(found.scores):  # batched_nms fails on no boxes
             best = found.scores.argsort(descending=True)[: cfg["nms_pre"]]
             rows, kept = batched_nms(found.boxes[best], found.scores[best], found.labels[best], cfg["nms"])

@@ -100,13 +100,13 @@ class YOLOv5ScheduleHook(Hook):
     def before_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None) -> None:
         progress = runner.epoch / runner.max_epochs
         elapsed = runner.epoch + batch_idx / len(runner.train_dataloader)
-        warmth = elapsed / self.warmup_epochs if elapsed < self.warmup_epochs else 1
+        warmup_done = elapsed / self.warmup_epochs if elapsed < self.warmup_epochs else 1
         groups = runner.optim_wrapper.param_groups
         for group in groups:
             decay = progress if group.get("is_bias") else (1 - math.cos(math.pi * progress)) / 2
             target = group.setdefault("initial_lr", group["lr"]) * (1 - decay * (1 - self.final_ratio))
             start = self.warmup_bias_lr if group.get("is_bias") else self.warmup_start * target
-            group["lr"] = start + warmth * (target - start)
+            group["lr"] = start + warmup_done * (target - start)
         biases = next((group for group in groups if group.get("is_bias")), None)
         if biases is None:
             raise InsulatorError("no group is marked is_bias; keep the recipe's optim_wrapper.paramwise_cfg")

@@ -10,7 +10,7 @@ from mmdet.registry import TRANSFORMS
 from mmdet.structures.bbox import autocast_box_type
 from torch import Tensor
 
-GREY = (114, 114, 114)
+from insulator_plugins.imaging.letterbox import GREY, letterbox
 
 
 @TRANSFORMS.register_module()
@@ -24,14 +24,9 @@ class Letterbox(BaseTransform):
         self.size = size
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
-        photo_size = results["img"].shape[1::-1]
-        width, height = (max(round(side * self.size / max(photo_size)), 1) for side in photo_size)
-        left, top = (self.size - width) // 2, (self.size - height) // 2
-        margins = top, self.size - height - top, left, self.size - width - left
-        resized = cv2.resize(results["img"], (width, height))
-        results["img"] = cv2.copyMakeBorder(resized, *margins, cv2.BORDER_CONSTANT, value=GREY)
+        results["img"], placement = letterbox(results["img"], self.size)
         results["img_shape"] = (self.size, self.size)
-        results["letterbox"] = (width / photo_size[0], height / photo_size[1]), (left, top)
+        results["letterbox"] = placement.scale, placement.area[:2]
         return results
 
 

@@ -53,8 +53,9 @@ class TimmBackbone(Backbone):
     def forward(self, x: Tensor) -> list[Tensor]:
         return super().forward((x - self.mean) / self.std)
 
-    def load_pretrained(self) -> None:
+    def load_pretrained(self, weights: bool | str = False) -> None:
         """Take the weights that `pretrained` asks for. Apart from building, so that reloading is offline."""
+        self.pretrained = weights or self.pretrained
         if not self.pretrained:
             return
         file = None if self.pretrained is True else Path(self.pretrained).expanduser()

@@ -14,13 +14,13 @@ import torch
 from torch import Tensor, nn
 from ultralytics.nn import tasks
 
-from insulator_plugins.catalogue import HEAD_ROWS
 from insulator_plugins.detection.soft_nms import parse_soft_nms
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.nn import Level, TimmBackbone
 from insulator_plugins.ultralytics import rows
 from insulator_plugins.ultralytics.host import log
-from insulator_plugins.ultralytics.models import ROW_NAMES, is_stock_name
+from insulator_plugins.ultralytics.row_names import ROW_NAMES, is_stock_name
+from insulator_plugins.zoo.specs import HEAD_ROWS
 
 PROBE_SIZE = 256  # as the host's own probe for strides
 
@@ -32,7 +32,7 @@ def parse(
     all_rows = model["backbone"] + model["head"]
     stand_ins = []
     for index, row in enumerate(all_rows):
-        with _blaming(model, index):
+        with _naming_the_row(model, index):
             _check(row, index, is_last=index == len(all_rows) - 1)
             stand_ins.append(row if is_stock_name(row[2]) else rows.stand_in(row))
     layers = _parse_stand_ins(stock_parse, model, stand_ins, channels)
@@ -42,7 +42,7 @@ def parse(
     for index, row in enumerate(all_rows):
         picked = [previous if source == -1 else outputs[source] for source in _sources(row)]
         x = picked[0] if isinstance(row[0], int) else picked
-        with _blaming(model, index):
+        with _naming_the_row(model, index):
             if not is_stock_name(row[2]):
                 layers[index] = _build(row, index, layers[index], x, model["nc"])
             if index < len(all_rows) - 1:  # a stock head does not run until the host has given it strides
@@ -85,7 +85,7 @@ def _parse_stand_ins(
     except Exception:
         parse_first(0)  # the fault may lie outside the rows
         for index in range(len(stand_ins)):
-            with _blaming(model, index):
+            with _naming_the_row(model, index):
                 parse_first(index + 1)
         raise
 
@@ -111,7 +111,7 @@ def _sources(row: list[Any]) -> list[Any]:
 
 
 @contextmanager
-def _blaming(model: dict[str, Any], index: int) -> Iterator[None]:
+def _naming_the_row(model: dict[str, Any], index: int) -> Iterator[None]:
     try:
         yield
     except Exception as error:

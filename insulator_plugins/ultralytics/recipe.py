@@ -8,7 +8,7 @@ from ultralytics.utils import LOCAL_RANK
 
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.ultralytics.host import log
-from insulator_plugins.ultralytics.models import plugin_head
+from insulator_plugins.ultralytics.layers import plugin_head
 
 
 @dataclass

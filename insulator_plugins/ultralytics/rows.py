@@ -5,10 +5,10 @@ from typing import Any
 
 from torch import nn
 
-from insulator_plugins.catalogue import HEAD_ROWS
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.nn import BACKBONES, BCSP, CBH, CBR, DBRCBR, ECA, HEADS, NECKS, SPP, Level, scSE
 from insulator_plugins.ultralytics.head import PluginDetect
+from insulator_plugins.zoo.specs import HEAD_ROWS
 
 GATES = {"scSE": scSE, "ECA": ECA}  # keep their input's channels
 CONVOLUTIONS = {"CBR": CBR, "CBH": CBH, "DBRCBR": DBRCBR, "BCSP": BCSP}  # first argument: output channels

@@ -29,7 +29,7 @@ def chosen_soft_nms(args: Any, model: Any) -> SoftNMS | None:
     return soft_nms and replace(soft_nms, duplicate_iou=args.iou)
 
 
-def detections(
+def suppressed_rows(
     output: Tensor | Sequence[Tensor],
     soft_nms: SoftNMS,
     args: Any,
@@ -43,9 +43,9 @@ def detections(
     padded = dense.new_zeros(len(dense), args.max_det, 6)
     slots = []
     for rows, image in zip(padded, dense, strict=True):
-        found = candidates(image[:, :4], image[:, 4:], args.conf, multi_label=multi_label, classes=classes)
-        found = found._replace(boxes=from_centres(found.boxes[:, :2], found.boxes[:, 2:]))
-        kept = suppress(found, soft_nms, args.conf, args.max_det, agnostic=agnostic)
-        rows[: len(kept.slots)] = torch.column_stack([kept.boxes, kept.scores, kept.labels])
-        slots.append(kept.slots)
+        found, found_slots = candidates(image[:, :4], image[:, 4:], args.conf, multi_label=multi_label, classes=classes)
+        found = replace(found, boxes=from_centres(found.boxes[:, :2], found.boxes[:, 2:]))
+        kept, indices = suppress(found, soft_nms, args.conf, args.max_det, agnostic=agnostic)
+        rows[: len(kept)] = torch.column_stack([kept.boxes, kept.scores, kept.labels])
+        slots.append(found_slots[indices])
     return padded, slots

@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 from PIL.ExifTags import GPS, IFD, Base
 from scipy import ndimage
 
-from insulator_plugins.inspection.model import Model
+from insulator_plugins.runners.model import Model
 
 SKY, BLUE, RED, GREEN = (90, 90, 90), (0, 0, 255), (255, 0, 0), (0, 255, 0)
 CLASSES = ("insulator", "broken", "flashover")

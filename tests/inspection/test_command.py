@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from data.sources import picture, write
+from datasets.sources import picture, write
 from inspection.flights import save, table
 from support import REPOSITORY
 from typer.testing import CliRunner
@@ -15,7 +15,7 @@ from yolo_support import eager, tiny_yaml
 from insulator_plugins.cli import app
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.inspection.search import search
-from insulator_plugins.ultralytics.detecting import load_model
+from insulator_plugins.runners.ultralytics_model import load_model
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
-from data.sources import contents, write
+from datasets.sources import contents, write
 from inspection.flights import colour_model, exif, paint, save, table
 
 from insulator_plugins.errors import InsulatorError

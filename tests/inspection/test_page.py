@@ -4,15 +4,15 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from data.sources import write
+from datasets.sources import write
 from inspection.flights import BLUE, DEFECT, GREEN, RED, STRING, colour_model, exif, paint, save
 from playwright.sync_api import expect, sync_playwright
 
-from insulator_plugins.inspection.camera import Camera
-from insulator_plugins.inspection.folder import ReportFolder
+from insulator_plugins.imaging.camera import Camera
 from insulator_plugins.inspection.inspect import inspect
-from insulator_plugins.inspection.page import write_page
-from insulator_plugins.inspection.results import Settings
+from insulator_plugins.inspection.report.folder import ReportFolder
+from insulator_plugins.inspection.report.page import write_page
+from insulator_plugins.inspection.report.results import Settings
 
 expect.set_options(timeout=30_000)
 

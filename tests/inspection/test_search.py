@@ -5,11 +5,11 @@ from inspection.flights import BLUE, DEFECT, RED, SKY, STRING, colour_model, pai
 from PIL import Image, ImageDraw
 from PIL.ExifTags import Base
 
-from insulator_plugins.data.tiling import Rect
+from insulator_plugins.imaging.rectangles import Rect
 from insulator_plugins.inspection.merging import merge
-from insulator_plugins.inspection.model import Detection
 from insulator_plugins.inspection.photo import Photo
 from insulator_plugins.inspection.search import insulator_under, search
+from insulator_plugins.runners.model import Detection
 
 PHOTO = Rect(0, 0, 2600, 1000)
 LEFT, MIDDLE, RIGHT = (Rect(x, 0, x + 1000, 1000) for x in (0, 800, 1600))

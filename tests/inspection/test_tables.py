@@ -11,7 +11,7 @@ from inspection.flights import BLUE, DEFECT, GREEN, RED, STRING, colour_model, e
 from PIL.TiffImagePlugin import IFDRational
 
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.inspection.camera import Camera, read_camera
+from insulator_plugins.imaging.camera import Camera, read_camera
 from insulator_plugins.inspection.inspect import inspect
 
 TIME = "2024-05-06T07:08:09"

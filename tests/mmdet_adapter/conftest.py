@@ -2,7 +2,7 @@ import pytest
 from mmdet_adapter.harness import narrow_runner
 from mmengine.registry import init_default_scope
 
-from insulator_plugins.data.prepare import prepare
+from insulator_plugins.datasets.prepare import prepare
 
 
 @pytest.fixture(autouse=True)

@@ -7,20 +7,20 @@ from mmdet_adapter.harness import load
 from mmengine.optim import build_optim_wrapper
 from typer.testing import CliRunner
 
-from insulator_plugins import catalogue
 from insulator_plugins.cli import app
-from insulator_plugins.convert.mmdet import read_spec
 from insulator_plugins.errors import InsulatorError
+from insulator_plugins.mmdet.checkpoints import read_spec
 from insulator_plugins.resources import MMDET_CONFIGS
+from insulator_plugins.zoo import specs
 
 
 def test_each_yaml_has_a_config_and_no_more():
-    assert sorted(path.stem for path in MMDET_CONFIGS.glob("*.py")) == catalogue.model_names()
+    assert sorted(path.stem for path in MMDET_CONFIGS.glob("*.py")) == specs.list_models()
 
 
-@pytest.mark.parametrize("name", catalogue.model_names())
+@pytest.mark.parametrize("name", specs.list_models())
 def test_config_is_its_yamls_model_and_takes_a_step_and_reloads(name):
-    spec = catalogue.read_spec(name)
+    spec = specs.read_spec(name)
     config = load(f"{name}.py", options={"model.bbox_head.num_classes": spec.num_classes})
     assert read_spec(config.to_dict()["model"]) == spec
 

@@ -8,7 +8,7 @@ from mmdet_adapter.harness import load, make_runner
 from support import run, unsettle_batch_norms
 from ultralytics import YOLO
 
-from insulator_plugins.convert import convert
+from insulator_plugins.conversion import convert
 from insulator_plugins.errors import InsulatorError
 
 

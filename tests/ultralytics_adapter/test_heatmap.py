@@ -59,7 +59,7 @@ def test_two_models_side_by_side_and_a_broken_photo(brightness_detector, detecto
     assert result.exit_code == 1
     assert "broken.jpg" in result.output
     assert Image.open("out/deep/a.JPG.heatmap.jpg").size == (600, 200)
-    assert "not empty" in heatmap(*arguments).output
+    assert "not an empty folder" in heatmap(*arguments).output
 
 
 def test_a_wrong_class_or_checkpoint_is_named(brightness_detector, photo):

@@ -11,11 +11,11 @@ from ultralytics import YOLO
 from ultralytics.utils import ROOT
 from yolo_support import tiny_yaml, train_until_interrupted
 
-from insulator_plugins.catalogue import model_names
-from insulator_plugins.ultralytics.models import plugin_head
+from insulator_plugins.ultralytics.layers import plugin_head
+from insulator_plugins.zoo.specs import list_models
 
 
-@pytest.mark.parametrize("name", model_names())
+@pytest.mark.parametrize("name", list_models())
 def test_every_model_takes_a_step_and_reloads(name, tmp_path):
     model = YOLO(f"{name}.yaml")
     image = torch.rand(2, 3, 64, 64)

@@ -7,7 +7,7 @@ from ultralytics import YOLO
 from yolo_support import Interrupted, tiny_yaml
 
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.ultralytics.models import plugin_head
+from insulator_plugins.ultralytics.layers import plugin_head
 
 
 class Watcher:

@@ -9,20 +9,21 @@ from safetensors.torch import save_file
 from support import REPOSITORY, run
 from ultralytics import YOLO
 
-from insulator_plugins import starter
-from insulator_plugins.catalogue import measure
-from insulator_plugins.convert import convert, safetensors
+from insulator_plugins.conversion import convert
 from insulator_plugins.errors import InsulatorError
+from insulator_plugins.zoo import safetensors
+from insulator_plugins.zoo.specs import measure
+from insulator_plugins.zoo.weights import WEIGHTS
 
 CLASSES = ["insulator", "broken", "pollution-flashover"]
 PICTURE = REPOSITORY / "docs/images/heatmap.jpg"  # a real insulator string, tinted
 
 
 def test_it_keeps_to_its_budget():
-    size = measure(safetensors.read(starter.WEIGHTS).spec, 640)
+    size = measure(safetensors.read(WEIGHTS["insulator_lite.pt"].file).spec, 640)
     assert size.parameters <= 4e6
     assert size.flops <= 6.37e9  # YOLO11n's
-    assert starter.WEIGHTS.stat().st_size <= 8e6
+    assert WEIGHTS["insulator_lite.pt"].file.stat().st_size <= 8e6
 
 
 def test_the_command_line_predicts_offline_and_leaves_no_model_behind(tmp_path):

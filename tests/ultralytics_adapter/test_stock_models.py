@@ -4,8 +4,8 @@ from support import run
 from ultralytics.utils import ROOT
 from yolo_support import train_until_interrupted
 
-from insulator_plugins.catalogue import model_names
-from insulator_plugins.ultralytics.models import ROW_NAMES, is_stock_name
+from insulator_plugins.ultralytics.row_names import ROW_NAMES, is_stock_name
+from insulator_plugins.zoo.specs import list_models
 
 
 def test_they_train_and_predict_bit_for_bit(short_run, photo, tmp_path):
@@ -39,4 +39,4 @@ YOLO({str(last)!r}).train(resume=True)
 
 def test_no_name_shadows_a_stock_one():
     assert not [name for name in ROW_NAMES if is_stock_name(name)]
-    assert not {path.stem for path in ROOT.rglob("*.yaml")} & set(model_names())
+    assert not {path.stem for path in ROOT.rglob("*.yaml")} & set(list_models())

@@ -9,7 +9,7 @@ from yolo_support import tiny_yaml, train_until_interrupted, write_yaml
 
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.nn import TimmBackbone
-from insulator_plugins.ultralytics.models import plugin_head
+from insulator_plugins.ultralytics.layers import plugin_head
 
 
 def with_row_inserted(name, index, block, folder):

@@ -1,1 +1,0 @@
-"""Photos and their labels: reading, checking, splitting and writing datasets. Imports no host."""

@@ -1,0 +1,1 @@
+"""From labelled photos to a dataset that both hosts train on."""

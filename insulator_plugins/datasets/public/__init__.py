@@ -1,0 +1,1 @@
+"""The datasets that go by a bare name: two public sets, and a demo."""

@@ -1,0 +1,1 @@
+"""From a folder of photos and label files to checked samples."""

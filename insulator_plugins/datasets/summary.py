@@ -1,0 +1,57 @@
+"""What the user is told about a prepared dataset."""
+
+from collections import defaultdict
+
+from rich import box
+from rich.table import Table
+
+from insulator_plugins.datasets.contact_sheet import CONTACT_SHEET
+from insulator_plugins.datasets.prepare import REPORT, Prepared
+from insulator_plugins.datasets.samples import Sample
+from insulator_plugins.terminal import plain_console, printable
+
+
+def print_summary(prepared: Prepared) -> None:
+    console = plain_console()
+    console.print(_table(prepared), soft_wrap=False)
+    for line in _remarks(prepared):
+        console.print(printable(line))
+
+
+def _table(prepared: Prepared) -> Table:
+    columns = {**prepared.splits, "all": [s for samples in prepared.splits.values() for s in samples]}
+    table = Table(title="photos / boxes", box=box.SIMPLE_HEAD)
+    table.add_column("class", overflow="fold")
+    for heading in columns:
+        table.add_column(heading, justify="right", no_wrap=True)
+    for number, name in enumerate(prepared.names):
+        table.add_row(f"{number} {name}", *(_cell(samples, name) for samples in columns.values()))
+    totals = (f"{len(samples):,} / {sum(len(s.boxes) for s in samples):,}" for samples in columns.values())
+    table.add_row("all", *totals, style="bold")
+    return table
+
+
+def _cell(samples: list[Sample], name: str) -> str:
+    counts = [sum(found.name == name for found in sample.boxes) for sample in samples]
+    return f"{sum(map(bool, counts)):,} / {sum(counts):,}"
+
+
+def _remarks(prepared: Prepared) -> list[str]:
+    lines = [prepared.split_account]
+    if prepared.copies:
+        photos = sum(map(len, prepared.copies))
+        lines.append(f"Copies: {photos:,} files show only {len(prepared.copies):,} different photo(s).")
+    for split, samples in prepared.splits.items():
+        present = {found.name for sample in samples for found in sample.boxes}
+        if absent := [name for name in prepared.names if name not in present]:
+            lines.append(f"No box in {split} for: {', '.join(absent)}")
+    lines += [f"Skipped: {file}: {cause}" for file, cause in prepared.remarks.problems]
+    files_by_cause = defaultdict(list)
+    for file, cause in prepared.remarks.notes:
+        files_by_cause[cause].append(file)
+    for cause, (first, *others) in files_by_cause.items():
+        where = f"{first} and {len(others):,} more: " if others else "" if first == "." else f"{first}: "
+        lines.append(f"Note: {where}{cause}")
+    lines.append(f"Check the boxes in {prepared.folder / CONTACT_SHEET}")
+    lines.append(f"Every photo's origin and every note is in {prepared.folder / REPORT}")
+    return lines

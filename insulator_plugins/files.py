@@ -1,0 +1,93 @@
+"""Listing and fingerprinting what users give, and writing results whole or not at all."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from insulator_plugins.errors import InsulatorError
+
+MAX_FOLDER_DEPTH = 32
+MAX_FILES = 500_000
+
+_ARCHIVE_LITTER = "__MACOSX"
+_UNFINISHED = "unfinished-"
+
+
+def list_files(folder: Path) -> list[Path]:
+    """Every file under `folder` that is not hidden, sorted. Links are followed, each folder once."""
+    if not folder.is_dir():
+        raise InsulatorError(f"{folder} is not a folder.")
+    files: list[Path] = []
+    visited = set()
+    pending = [(folder, 0)]
+    for current, depth in pending:
+        if current.resolve() in visited:
+            continue
+        visited.add(current.resolve())
+        if depth > MAX_FOLDER_DEPTH:
+            raise InsulatorError(f"{folder} has folders nested more than {MAX_FOLDER_DEPTH} deep.")
+        for entry in sorted(os.scandir(current), key=lambda entry: entry.name):
+            if entry.name.startswith(".") or entry.name == _ARCHIVE_LITTER:
+                continue
+            if entry.is_dir():
+                pending.append((current / entry.name, depth + 1))
+            elif entry.is_file() or entry.is_symlink():  # A broken link is listed, so that it gets reported.
+                files.append(current / entry.name)
+        if len(files) > MAX_FILES:
+            raise InsulatorError(f"{folder} holds more than {MAX_FILES:,} files.")
+    return sorted(files)
+
+
+def sha256(path: Path) -> str:
+    """Of a file, or of the files in a folder one after another: some exports are folders."""
+    digest = hashlib.sha256()
+    for part in list_files(path) if path.is_dir() else [path]:
+        with part.open("rb") as file:
+            while block := file.read(2**20):
+                digest.update(block)
+    return digest.hexdigest()
+
+
+def is_free(folder: Path) -> bool:
+    """Whether output may go there: it is new, or an empty folder."""
+    return not folder.exists() or (folder.is_dir() and next(folder.iterdir(), None) is None)
+
+
+def require_empty_folder(out: Path) -> None:
+    if not is_free(out):
+        raise InsulatorError(f"{out} exists and is not an empty folder. Choose another, or remove it.")
+
+
+def scratch_folder(parent: Path) -> TemporaryDirectory[str]:
+    """For drafts. It is on the disk that they will end on, so they get there by renaming."""
+    parent.mkdir(parents=True, exist_ok=True)
+    return TemporaryDirectory(prefix=_UNFINISHED, dir=parent)
+
+
+@contextmanager
+def staged_folder(out: Path, *, last: str = "") -> Iterator[Path]:
+    """A folder to fill, whose contents move to a new or empty `out` only if the block succeeds.
+
+    The entry called `last` moves last, so its presence shows that all the others are there.
+    """
+    require_empty_folder(out)
+    # An existing `out` may be a mount point, which files cannot be renamed into from outside.
+    with scratch_folder(out if out.exists() else out.parent) as staging:
+        yield Path(staging)
+        out.mkdir(exist_ok=True)
+        for path in sorted(Path(staging).iterdir(), key=lambda path: path.name == last):
+            path.rename(out / path.name)
+
+
+@contextmanager
+def staged_file(target: Path) -> Iterator[Path]:
+    """A path to write to, which is synced to disk and replaces `target` only if the block succeeds."""
+    with scratch_folder(target.parent) as staging:
+        draft = Path(staging) / target.name
+        yield draft
+        with draft.open("ab") as file:
+            os.fsync(file.fileno())
+        draft.replace(target)

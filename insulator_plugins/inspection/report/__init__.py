@@ -1,0 +1,1 @@
+"""A report: its folder on disk, its tables and its page."""

@@ -1,0 +1,1 @@
+"""A trained model as a function of pictures, for inspections and heat maps."""

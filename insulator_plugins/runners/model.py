@@ -1,0 +1,47 @@
+"""What an inspection needs from a detector, whichever library runs it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from PIL import Image
+
+from insulator_plugins.errors import InsulatorError
+from insulator_plugins.imaging.rectangles import Rect
+from insulator_plugins.spelling import name_key
+
+_INSULATOR_NAMES = ("insulator", "insulators", "insulator string", "绝缘子", "绝缘子串")
+
+# A class name, a confidence, and x1, y1, x2, y2 in pixels of the picture that the model was shown.
+Prediction = tuple[str, float, Sequence[float]]
+
+
+class Detection(NamedTuple):
+    name: str
+    confidence: float
+    box: Rect
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    sha256: str  # Tells its results from another model's.
+    classes: Sequence[str]
+    input_size: int  # The longest side that it looks at. Finer detail need not be decoded.
+    detect: Callable[[Image.Image, float], Iterable[Prediction]]  # Takes the lowest confidence to report.
+
+    def defect_classes(self, wanted: Sequence[str] = ()) -> list[str]:
+        """The `wanted` classes in the model's spelling, or else all but the insulators."""
+        listing = f"{self.name} has these classes: {', '.join(map(repr, self.classes))}."
+        if unknown := [name for name in wanted if name_key(name) not in map(name_key, self.classes)]:
+            raise InsulatorError(f"There is no class {unknown[0]!r}. {listing}")
+        if wanted:
+            return [name for name in self.classes if name_key(name) in map(name_key, wanted)]
+        if defects := [name for name in self.classes if name_key(name) not in _INSULATOR_NAMES]:
+            return defects
+        raise InsulatorError(f"No class seems to be a defect. Name one with --defect. {listing}")
+
+    def insulator_classes(self, defects: Sequence[str]) -> list[str]:
+        """The classes that are called so, or else all but the `defects`."""
+        others = [name for name in self.classes if name not in defects]
+        return [name for name in others if name_key(name) in _INSULATOR_NAMES] or others

@@ -1,0 +1,15 @@
+"""The host accepts the plugin's own arguments."""
+
+from collections.abc import Callable
+from typing import Any
+
+from insulator_plugins.ultralytics.arguments import ARGUMENTS
+from insulator_plugins.ultralytics.host import wraps
+
+
+def attach(cfg: Any) -> None:
+    @wraps(cfg, "check_dict_alignment")
+    def accept_our_arguments(stock: Callable[..., Any], base: Any, custom: Any, *args: Any, **kwargs: Any) -> Any:
+        # The command line reports a word without "=" as an empty value, which the host must still refuse.
+        ours = {name: None for name in ARGUMENTS if custom.get(name, "") != ""}
+        return stock({**base, **ours}, custom, *args, **kwargs)

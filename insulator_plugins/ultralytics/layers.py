@@ -1,0 +1,30 @@
+"""Finding the plugin's parts in an Ultralytics model, without importing the networks."""
+
+from typing import Any
+
+import torch
+
+
+def our_layers(model: Any) -> list[Any]:
+    """The layers that plugin rows built. A repeated row is a Sequential of them."""
+    layers = getattr(model, "model", None)
+    if not isinstance(layers, torch.nn.Sequential):
+        return []
+    return [layer for layer in layers if str(vars(layer).get("type")).startswith("insulator_plugins.")]
+
+
+def plugin_head(model: Any) -> Any:
+    """The model's `insulator_plugins.nn.Head`, or None if it has a stock one."""
+    layers = our_layers(model)
+    return getattr(layers[-1], "head", None) if layers else None
+
+
+def our_batch_norms(model: Any) -> list[torch.nn.BatchNorm2d]:
+    return [m for layer in our_layers(model) for m in layer.modules() if isinstance(m, torch.nn.BatchNorm2d)]
+
+
+def detector_in(model: Any) -> Any:
+    """Without the host's wrappers for several GPUs, compiling and distillation."""
+    for wrapped in ("module", "_orig_mod", "student_model"):
+        model = getattr(model, wrapped, model)
+    return model

@@ -1,0 +1,1 @@
+"""The shipped models and weights, apart from either host."""

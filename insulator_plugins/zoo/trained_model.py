@@ -1,0 +1,51 @@
+"""A trained model apart from either host."""
+
+from dataclasses import dataclass, replace
+
+from torch import Tensor
+
+from insulator_plugins.errors import InsulatorError
+from insulator_plugins.nn import AnchorHead
+from insulator_plugins.zoo.specs import Detector, ModelSpec, Part
+
+OUR_PREFIXES = ("backbone.", "neck.", "head.")  # as in `specs.Detector`
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    spec: ModelSpec
+    weights: dict[str, Tensor]
+    class_names: list[str]
+    image_size: int
+
+    @classmethod
+    def checked(
+        cls, spec: ModelSpec, weights: dict[str, Tensor], class_names: list[str], image_size: int
+    ) -> "TrainedModel":
+        """Load strictly, and rewrite the settings that would fetch a trunk or fit anchors anew."""
+        detector = Detector(spec)
+        try:
+            detector.load_state_dict(weights)
+        except RuntimeError as error:
+            raise InsulatorError(f"its weights do not fit its own description: {str(error)[:300]}") from error
+        if len(class_names) != spec.num_classes:
+            raise InsulatorError(f"it has {spec.num_classes} classes, and the names {class_names}")
+        if "pretrained" in spec.backbone.settings:
+            spec = replace(spec, backbone=_with(spec.backbone, pretrained=False))
+        if isinstance(detector.head, AnchorHead):
+            spec = replace(spec, head=_with(spec.head, anchors=detector.head.anchor_list()))
+        return cls(spec, detector.state_dict(), class_names, image_size)
+
+
+def renamed(weights: dict[str, Tensor], old: tuple[str, ...], new: tuple[str, ...]) -> dict[str, Tensor]:
+    """Swap the prefixes of backbone, neck and head. Other keys stay, for a strict load to refuse."""
+
+    def rename(key: str) -> str:
+        swaps = (to + key.removeprefix(prefix) for prefix, to in zip(old, new, strict=True) if key.startswith(prefix))
+        return next(swaps, key)
+
+    return {rename(key): tensor for key, tensor in weights.items()}
+
+
+def _with(part: Part, **settings: object) -> Part:
+    return Part(part.name, {**part.settings, **settings})
