@@ -3,7 +3,7 @@ import runpy
 import numpy as np
 from support import REPOSITORY
 
-PhotoScores = runpy.run_path(REPOSITORY / "benchmarks/coco_scores.py")["PhotoScores"]
+PhotoScores = runpy.run_path(REPOSITORY / "benchmarks/accuracy/coco_scores.py")["PhotoScores"]
 
 
 def scored(photo_seeds):

@@ -1,6 +1,6 @@
 """Train the ablation's models on a prepared dataset, keep their val detections, and print their scores.
 
-    python benchmarks/ablation.py DATASET benchmarks/results/idd --rows yolo11n mnv1_yolov4_scse
+    python -m benchmarks.accuracy.ablation DATASET benchmarks/results/idd --rows yolo11n mnv1_yolov4_scse
 
 Run it again to resume: a row with detections is not trained again, and a stopped run goes on from its last epoch.
 """
@@ -8,13 +8,13 @@ Run it again to resume: a row with detections is not trained again, and a stoppe
 import argparse
 from pathlib import Path
 
-import stock_mobilenetv2
-from ablation_plot import plot_claims
-from ablation_scores import DESIGNS, ROWS, SUPPRESSIONS, print_tables, read_scores, write_intervals
-from detections import write_detections
 from ultralytics import YOLO
 from ultralytics.utils import YAML
 
+from benchmarks.accuracy import stock_mobilenetv2
+from benchmarks.accuracy.ablation_plot import plot_claims
+from benchmarks.accuracy.ablation_scores import DESIGNS, ROWS, SUPPRESSIONS, print_tables, read_scores, write_intervals
+from benchmarks.accuracy.detections import write_detections
 from insulator_plugins.zoo.specs import read_yaml
 
 SMALL_BUDGET = {"imgsz": 384, "epochs": 60, "batch": 8, "nbs": 8}

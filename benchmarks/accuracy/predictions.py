@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from detections import read_truth
 from torchvision.ops import box_convert, box_iou
 from ultralytics import YOLO
+
+from benchmarks.accuracy.detections import read_truth
 
 
 class Boxes(NamedTuple):

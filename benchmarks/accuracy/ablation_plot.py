@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from ablation_scores import CLAIMS, Scores, paired_gains
-from coco_scores import bounds
 from matplotlib.figure import Figure
+
+from benchmarks.accuracy.ablation_scores import CLAIMS, Scores, paired_gains
+from benchmarks.accuracy.coco_scores import bounds
 
 
 def plot_claims(scores: Scores, picture: Path) -> None:

@@ -1,6 +1,6 @@
 """Export checkpoints by the stock command, and score each export by `yolo val` beside its checkpoint.
 
-    python benchmarks/export_accuracy.py DATASET WEIGHTS...
+    python -m benchmarks.accuracy.exports DATASET WEIGHTS...
 
 It fails if an export's mAP50 is further from PyTorch's than 0.002, or 0.02 for INT8.
 """

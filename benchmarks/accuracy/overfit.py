@@ -1,6 +1,6 @@
 """Each head, on a small network, must learn 16 photos by heart: then assigner, loss and decoder agree.
 
-python benchmarks/overfit.py DATASET [HEAD...]
+python -m benchmarks.accuracy.overfit DATASET [HEAD...]
 """
 
 import shutil

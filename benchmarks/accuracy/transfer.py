@@ -1,6 +1,6 @@
 """What a model finds in a dataset with other class names, at `yolo predict`'s default settings.
 
-    python benchmarks/transfer.py DATASET WEIGHTS SPLIT
+    python -m benchmarks.accuracy.transfer DATASET WEIGHTS SPLIT
 
 In both, every class but `insulator` counts as a defect.
 """
@@ -10,7 +10,8 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from predictions import Boxes, hits, labelled_and_found
+
+from benchmarks.accuracy.predictions import Boxes, hits, labelled_and_found
 
 
 def as_defects(boxes: Boxes) -> Boxes:

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from coco_scores import bounds, interval
-from detections import read_truth, score_detections
+
+from benchmarks.accuracy.coco_scores import bounds, interval
+from benchmarks.accuracy.detections import read_truth, score_detections
 
 ROWS = (
     *("yolov5s_anchor", "yolov5s_eca", "yolov5s_bifpn", "yolov5s_eca_bifpn"),

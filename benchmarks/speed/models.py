@@ -1,6 +1,6 @@
 """Time the models and their stock peers, a training step, and Soft-NMS. Run nothing else beside it.
 
-    taskset -c 0 python benchmarks/speed.py DATASET WEIGHTS
+    taskset -c 0 python -m benchmarks.speed.models DATASET WEIGHTS
 
 Figures are medians, with the quartiles in brackets. A ratio is taken within each round; above 1, ours is faster.
 """
@@ -10,21 +10,19 @@ import os
 import tempfile
 from pathlib import Path
 
-import speed_frames
-import speed_plot
-import speed_soft_nms
-import speed_training
 import torch
+
+from benchmarks.speed import frames, plot, soft_nms, training
 
 
 def other_ratios(dataset: Path, weights: Path, device: str) -> dict[str, str]:
-    ratios = speed_frames.soft_nms_share(weights, dataset, device)
-    for name in speed_training.MODELS:
-        ratios |= speed_training.training_ratios(name, device)
-    for count in speed_soft_nms.ROUNDS:
-        ratios |= speed_soft_nms.soft_nms_ratios(count, device)
+    ratios = frames.soft_nms_share(weights, dataset, device)
+    for name in training.MODELS:
+        ratios |= training.training_ratios(name, device)
+    for count in soft_nms.ROUNDS:
+        ratios |= soft_nms.soft_nms_ratios(count, device)
     for count in (30_000, 300_000):
-        ratios |= speed_soft_nms.soft_nms_memory(count)
+        ratios |= soft_nms.soft_nms_memory(count)
     return ratios
 
 
@@ -37,15 +35,15 @@ if __name__ == "__main__":
     args = parser.parse_args()
 
     rows, ratios, times = [], {}, {}
-    for size in speed_frames.SIZES:
+    for size in frames.SIZES:
         with tempfile.TemporaryDirectory() as scratch:
-            times[size], memory = speed_frames.time_frames(args.dataset.absolute(), Path(scratch), size, args.device)
-        rows += speed_frames.frame_rows(size, times[size], memory)
-        ratios |= speed_frames.frame_ratios(size, times[size])
+            times[size], memory = frames.time_frames(args.dataset.absolute(), Path(scratch), size, args.device)
+        rows += frames.frame_rows(size, times[size], memory)
+        ratios |= frames.frame_ratios(size, times[size])
     ratios |= other_ratios(args.dataset, args.weights, args.device)
 
     print(f"\n{args.device}; {torch.get_num_threads()} torch threads on {len(os.sched_getaffinity(0))} cores\n")
     print("| model | px | PyTorch, ms | OpenVINO INT8, ms | peak MB |", "|---|--:|--:|--:|--:|", *rows, sep="\n")
     print("\n| measure | result |", "|---|--:|", *(f"| {name} | {value} |" for name, value in ratios.items()), sep="\n")
     if args.plot:
-        speed_plot.plot(times[min(times)], min(times), args.dataset, *args.plot)
+        plot.plot(times[min(times)], min(times), args.dataset, *args.plot)

@@ -1,14 +1,14 @@
 """A model's scores for each class, with 95% intervals, at its own input size and with its own NMS.
 
-python benchmarks/model_card.py DATASET WEIGHTS SPLIT...
+python -m benchmarks.accuracy.model_card DATASET WEIGHTS SPLIT...
 """
 
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from coco_scores import interval
-from detections import read_truth, score_detections, write_detections
+from benchmarks.accuracy.coco_scores import interval
+from benchmarks.accuracy.detections import read_truth, score_detections, write_detections
 
 
 def score(dataset: Path, weights: Path, split: str) -> dict[str, str]:

@@ -3,10 +3,11 @@
 from pathlib import Path
 
 import numpy as np
-from coco_scores import bounds
-from detections import read_truth, score_detections
 from matplotlib.figure import Figure
-from speed_frames import INT8, MODELS, PYTORCH
+
+from benchmarks.accuracy.coco_scores import bounds
+from benchmarks.accuracy.detections import read_truth, score_detections
+from benchmarks.speed.frames import INT8, MODELS, PYTORCH
 
 
 def plot(times: dict, size: int, dataset: Path, results: Path, picture: Path) -> None:

@@ -1,6 +1,6 @@
 """Speed and memory of `insulator prepare`, on generated photos and on ten times as many.
 
-python benchmarks/prepare_speed.py [SOURCE ...]
+python -m benchmarks.speed.prepare [SOURCE ...]
 
 Each SOURCE, a labelled dataset of your own, is timed too. Needs Linux or macOS.
 """

@@ -7,7 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from coco_scores import PhotoScores, bootstrap_weights
+
+from benchmarks.accuracy.coco_scores import PhotoScores, bootstrap_weights
 
 COLUMNS = ("photo", "category", "left", "top", "width", "height", "score")
 PAPERS_CONFIDENCE = 0.5

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 import torch
-from timing import spread, take_turns
 from ultralytics import YOLO
 
+from benchmarks.speed.timing import spread, take_turns
 from insulator_plugins.ultralytics.head import Criterion
 from insulator_plugins.zoo.specs import Detector, read_spec
 

@@ -1,6 +1,6 @@
 """Memory of `insulator inspect` from 50 to 500 photos, and the share of its time in which the model waits.
 
-python benchmarks/inspect_speed.py WEIGHTS PHOTOS
+python -m benchmarks.speed.inspect_flight WEIGHTS PHOTOS
 
 The photos are repeated under new names. The runs share a process, so a row's peak memory is the highest
 so far. Needs Linux, and nothing running beside it.

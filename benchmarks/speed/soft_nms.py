@@ -5,9 +5,9 @@ from functools import partial
 from importlib.util import find_spec
 
 import torch
-from timing import spread, take_turns
 from torchvision.ops import nms
 
+from benchmarks.speed.timing import spread, take_turns
 from insulator_plugins import soft_nms
 from insulator_plugins.detection.boxes import from_centres
 

@@ -9,9 +9,9 @@ from unittest.mock import patch
 import numpy as np
 import torch
 from PIL import Image
-from timing import peak_megabytes, spread, take_turns
 from ultralytics import YOLO
 
+from benchmarks.speed.timing import peak_megabytes, spread, take_turns
 from insulator_plugins.ultralytics.suppression import suppressed_rows
 from insulator_plugins.zoo.specs import Detector, read_spec
 

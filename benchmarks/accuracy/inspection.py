@@ -1,6 +1,6 @@
 """Accuracy and time of `insulator inspect` on whole photos, and with tiles of several sizes.
 
-python benchmarks/inspect_tiling.py WEIGHTS FOLDER[=CLASS,...] ...
+python -m benchmarks.accuracy.inspection WEIGHTS FOLDER[=CLASS,...] ...
 
 Each FOLDER holds images/ and YOLO labels/. Name its classes if they are not numbered like the model's.
 """

@@ -1,6 +1,6 @@
 """Count duplicate boxes at `yolo predict`'s default settings, with hard NMS and with Soft-NMS.
 
-    python benchmarks/duplicate_boxes.py DATASET WEIGHTS...
+    python -m benchmarks.accuracy.duplicate_boxes DATASET WEIGHTS...
 
 A duplicate is a further detection of a labelled val box that already has one, at IoU 0.5 or more.
 """
@@ -8,7 +8,7 @@ A duplicate is a further detection of a labelled val box that already has one, a
 import sys
 from pathlib import Path
 
-from predictions import hits, labelled_and_found
+from benchmarks.accuracy.predictions import hits, labelled_and_found
 
 SETTINGS = {
     "hard NMS": {"soft_nms": False},
