@@ -36,6 +36,11 @@ def group_copies(samples: list[Sample]) -> list[list[Sample]]:
             if j > i and not copies.connected(distinct[i], distinct[j]) and _are_copies(square, squares[j]):
                 copies.merge(distinct[i], distinct[j])
 
+    first_with_key: dict[str, bytes] = {}
+    for sample in samples:
+        if sample.group:
+            copies.merge(first_with_key.setdefault(sample.group, sample.fingerprint), sample.fingerprint)
+
     groups: dict[bytes, list[Sample]] = {}
     for sample in samples:
         groups.setdefault(copies[sample.fingerprint], []).append(sample)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from insulator_plugins.datasets.classes import check_renames, unify_classes
@@ -18,6 +18,16 @@ from insulator_plugins.files import require_empty_folder, staged_folder
 from insulator_plugins.terminal import printable
 
 REPORT = "report.json"
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user asks of a dataset, whatever it is made from."""
+
+    shares: Shares | None = None  # Of a new split.
+    keep_split: bool = False
+    renames: Mapping[str, str] = field(default_factory=dict)
+    tile_size: int | None = None
 
 
 @dataclass(frozen=True)
@@ -50,15 +60,23 @@ def prepare(
     samples, declared = read_source(remarks)
     if remarks.problems and not (skip_invalid and samples):
         raise InsulatorError(_list_problems(remarks, can_skip=bool(samples)))
-    check_renames(renames or {}, samples, declared)
-    samples, names = unify_classes(samples, [*class_order, *declared], renames or {}, remarks)
+    options = Options(shares, keep_split, renames or {}, tile_size)
+    return prepare_samples(samples, out, remarks, options, [*class_order, *declared])
+
+
+def prepare_samples(
+    samples: list[Sample], out: Path, remarks: Remarks, options: Options, class_order: Sequence[str] = ()
+) -> Prepared:
+    """Splits ready samples and writes them to `out`. They start from `measure_photo`, and may be crops."""
+    check_renames(options.renames, samples, class_order)
+    samples, names = unify_classes(samples, class_order, options.renames, remarks)
     if not names:
-        raise InsulatorError(f"The labels in {source} hold no usable box.")
+        raise InsulatorError(f"The labels in {remarks.source} hold no usable box.")
 
     groups = group_copies(samples)
-    splits, account = split_groups(groups, shares, keep_split, remarks)
-    if tile_size:  # After the split, so that no photo's tiles can leak across it.
-        splits = with_tiles(splits, tile_size, remarks)
+    splits, account = split_groups(groups, options.shares, options.keep_split, remarks)
+    if options.tile_size:  # After the split, so that no photo's tiles can leak across it.
+        splits = with_tiles(splits, options.tile_size, remarks)
     prepared = Prepared(out, names, splits, [group for group in groups if len(group) > 1], account, remarks)
     _write(prepared)
     return prepared

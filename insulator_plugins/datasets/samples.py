@@ -32,6 +32,7 @@ class Sample:
     fingerprint: bytes = field(default=b"", repr=False)  # See copies.py.
     source_splits: tuple[str, ...] = ()  # More than one if the source lists the photo twice.
     tile: Rect | None = None  # The part of the photo that this is.
+    group: str = ""  # Samples with the same key, such as a tower's name, stay in one split.
 
     @property
     def file_name(self) -> Path:
@@ -64,7 +65,7 @@ class Remarks:
         return sorted(self._notes)
 
     def name(self, path: Path) -> str:
-        return path.relative_to(self.source).as_posix()
+        return (path.relative_to(self.source) if path.is_relative_to(self.source) else path).as_posix()
 
     def problem(self, path: Path, cause: str) -> None:
         self._problems.add(Remark(self.name(path), cause))

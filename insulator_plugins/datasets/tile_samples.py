@@ -16,11 +16,15 @@ def with_tiles(splits: Splits, size: int, remarks: Remarks) -> Splits:
 
 
 def _views(photo: Sample, size: int) -> list[Sample]:
-    views = [photo]
-    for tile in tiles(photo.width, photo.height, size):
-        boxes = tuple(filter(None, (_part_in(tile, box) for box in photo.boxes)))
-        views.append(replace(photo, width=tile.width, height=tile.height, boxes=boxes, tile=tile))
-    return views
+    return [photo, *(crop(photo, tile) for tile in tiles(photo.width, photo.height, size))]
+
+
+def crop(sample: Sample, part: Rect) -> Sample:
+    """That part of the sample, with what it shows of the boxes."""
+    boxes = tuple(filter(None, (_part_in(part, box) for box in sample.boxes)))
+    left, top = sample.tile[:2] if sample.tile else (0, 0)
+    in_photo = Rect(part.x1 + left, part.y1 + top, part.x2 + left, part.y2 + top)
+    return replace(sample, width=part.width, height=part.height, boxes=boxes, tile=in_photo)
 
 
 def _part_in(tile: Rect, box: Box) -> Box | None:

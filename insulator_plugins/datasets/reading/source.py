@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from insulator_plugins.datasets.copies import FINGERPRINT_SOURCE_SIDE, fingerprint
+from insulator_plugins.datasets.measuring import measure_photo
 from insulator_plugins.datasets.reading.formats.labels import Labels
 from insulator_plugins.datasets.reading.inventory import Inventory
 from insulator_plugins.datasets.reading.matching import PhotoIndex, match_labels
@@ -11,7 +11,7 @@ from insulator_plugins.datasets.reading.placing import Ambiguous, disputed_class
 from insulator_plugins.datasets.reading.source_split import SourceSplit
 from insulator_plugins.datasets.samples import Box, Remarks, Sample
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.imaging.photos import PhotoError, check_sides, decode_upright, open_stored, orientation_of
+from insulator_plugins.imaging.photos import PhotoError
 from insulator_plugins.spelling import name_key
 from insulator_plugins.terminal import progress
 
@@ -40,7 +40,7 @@ def read_source(remarks: Remarks) -> tuple[list[Sample], list[str]]:
     photos = []
     for path in progress(sorted(labels_of), "Reading photos"):
         try:
-            photos.append(_measure(path))
+            photos.append(measure_photo(path))
         except PhotoError as error:
             remarks.problem(path, error.cause)
 
@@ -78,20 +78,6 @@ def _account_for_unlabelled(inventory: Inventory, labels_of: dict[Path, list[Lab
             remarks.problem(photo, f"has no labels, unless they are in the faulty {remarks.name(unread[0])}")
         else:
             remarks.problem(photo, f"has no labels; if it shows no object, add an empty {photo.stem}.txt")
-
-
-def _measure(path: Path) -> Sample:
-    """Decodes the whole photo, so that a damaged one is found now and not in training."""
-    with open_stored(path) as stored:
-        width, height = stored.size
-        orientation = orientation_of(stored)
-        preview = decode_upright(stored, at_least=FINGERPRINT_SOURCE_SIDE)
-        if stored.format == "TIFF":  # Some Pillow versions give a TIFF's size already turned.
-            width, height = preview.size
-        elif orientation >= 5:
-            width, height = height, width
-    check_sides(path, (width, height))
-    return Sample(path, width, height, orientation, fingerprint=fingerprint(preview))
 
 
 def _boxes(photo: Sample, found: list[Labels], rotation_conventions: set[bool], remarks: Remarks) -> list[Box] | None:
