@@ -1,61 +1,97 @@
-"""Where and when a photo was taken. This is the camera's position: a defect is some metres from it."""
+"""Where and when a photo was taken, and where the camera looked. A defect is some metres from that position."""
 
 import math
-from dataclasses import dataclass
+import re
+import struct
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from datetime import datetime
-from pathlib import Path
-from typing import Any
 
+from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
-from insulator_plugins.imaging.photos import PhotoError, open_stored
+from insulator_plugins.imaging.gps import Tags, UnreadablePosition, number, read_altitude, read_position, text
+from insulator_plugins.imaging.xmp import read_xmp
+
+_CLOCK = re.compile(r"(\d{4})\D(\d\d?)\D(\d\d?)\D+(\d\d?)\D(\d\d?)(?:[:.-](\d\d?))?(?:\.\d+)? *(.*)")
+_GIMBAL_PLAY = 5  # Degrees that a gimbal strays from the drone's nose when it only steadies the picture.
+_PANNING_CAMERAS = ("Z", "FC65")  # DJI's Zenmuse, under the Matrice and the Inspire.
 
 
 @dataclass(frozen=True)
 class Camera:
     latitude: float | None = None
     longitude: float | None = None
-    altitude: float | None = None  # Metres above sea level, as the camera recorded it.
+    altitude: float | None = None  # Metres, as the camera recorded it.
     time: str | None = None  # ISO 8601, by the camera's clock.
+    altitude_above: str | None = None  # "sea_level" or "ellipsoid", if the camera says.
+    heading: float | None = None  # Of the lens: degrees clockwise from north.
+    pitch: float | None = None  # Degrees above the horizon: -90 is straight down.
+    roll: float | None = None  # Degrees clockwise, seen from behind.
+    focal_length: float | None = None  # Millimetres, as on 35 mm film.
+    position_problem: str | None = None  # Why a position that the photo holds is not given.
 
 
-def read_camera(path: Path) -> Camera:
-    """What the EXIF data says. Even a cut photo has it, and it tells where to fly again."""
+def read_camera(photo: Image.Image) -> Camera:
+    """From a photo as it is stored, before it is scaled or turned. Even a cut one tells where to fly again."""
     try:
-        with open_stored(path) as stored:
-            exif = stored.getexif()
-            gps, details = exif.get_ifd(IFD.GPSInfo), exif.get_ifd(IFD.Exif)
-    except PhotoError:
-        return Camera()
-    latitude = _degrees(gps.get(GPS.GPSLatitude), gps.get(GPS.GPSLatitudeRef), {"N": 1, "S": -1}, 90)
-    longitude = _degrees(gps.get(GPS.GPSLongitude), gps.get(GPS.GPSLongitudeRef), {"E": 1, "W": -1}, 180)
-    if latitude is None or longitude is None or latitude == longitude == 0:  # Zeros stand for "no fix".
-        return Camera(time=_time(details))
-    return Camera(latitude, longitude, _altitude(gps), _time(details))
-
-
-def _degrees(parts: Any, hemisphere: Any, signs: dict[str, int], limit: int) -> float | None:
+        exif = photo.getexif()
+        gps, tags, xmp = exif.get_ifd(IFD.GPSInfo), {**exif, **exif.get_ifd(IFD.Exif)}, read_xmp(photo)
+    except (OSError, SyntaxError, TypeError, ValueError, struct.error):
+        return Camera(position_problem="its metadata cannot be read")
+    camera = Camera(time=_time(tags, gps, xmp), focal_length=_focal_length(tags, photo.size))
+    if tags.get(Base.Orientation) not in range(2, 9):  # Makers differ on whether their angles include the turn.
+        pitch, roll = number(xmp.get("gimbalpitchdegree")), number(xmp.get("gimbalrolldegree"))
+        camera = replace(camera, heading=_heading(tags, xmp), pitch=pitch, roll=roll)
     try:
-        degrees, minutes, seconds = map(float, parts)
-        sign = signs[hemisphere.strip("\0 ").upper()]
-    except (AttributeError, KeyError, TypeError, ValueError):
+        position = read_position(gps, xmp)
+    except UnreadablePosition as problem:
+        return replace(camera, position_problem=str(problem))
+    if position is None:
+        return camera
+    altitude, above = read_altitude(gps, xmp, text(tags.get(Base.ExifVersion)))
+    return replace(camera, latitude=position[0], longitude=position[1], altitude=altitude, altitude_above=above)
+
+
+def _heading(tags: Tags, xmp: dict[str, str]) -> float | None:
+    """Most gimbals give their yaw from north. Some give it from the drone's nose, so it stays near 0."""
+    gimbal, drone = number(xmp.get("gimbalyawdegree")), number(xmp.get("flightyawdegree"))
+    can_pan = text(tags.get(Base.Model)).startswith(_PANNING_CAMERAS)
+    heading = gimbal if can_pan or (gimbal is not None and abs(gimbal) > _GIMBAL_PLAY) else drone
+    return None if heading is None else round(heading % 360, 2)
+
+
+def _focal_length(tags: Tags, size: tuple[int, int]) -> float | None:
+    """None after a crop, or a digital zoom, which some makers count in the focal length and some do not."""
+    taken = [number(tags.get(tag)) or 0 for tag in (Base.ExifImageWidth, Base.ExifImageHeight)]
+    is_cropped = all(taken) and not math.isclose(taken[0] / taken[1], size[0] / size[1], rel_tol=0.01)
+    is_zoomed = (number(tags.get(Base.DigitalZoomRatio)) or 1) > 1.01
+    return None if is_cropped or is_zoomed else number(tags.get(Base.FocalLengthIn35mmFilm)) or None
+
+
+def _time(tags: Tags, gps: Tags, xmp: dict[str, str]) -> str | None:
+    """The first time that is readable. The last one is also set by editors."""
+    stamp = gps.get(GPS.GPSTimeStamp)
+    satellite_clock = ":".join(f"{(number(part) or 0) // 1:.0f}" for part in stamp) if isinstance(stamp, tuple) else ""
+    candidates = (
+        (tags.get(Base.DateTimeOriginal), tags.get(Base.OffsetTimeOriginal)),
+        (tags.get(Base.DateTimeDigitized), tags.get(Base.OffsetTimeDigitized)),
+        *((xmp.get(name), None) for name in ("datetimeoriginal", "createdate", "datecreated")),
+        (f"{text(gps.get(GPS.GPSDateStamp))} {satellite_clock}", "Z"),
+        (tags.get(Base.DateTime), tags.get(Base.OffsetTime)),
+    )
+    return next(filter(None, (_iso_time(text(clock), text(zone)) for clock, zone in candidates)), None)
+
+
+def _iso_time(clock: str, zone: str) -> str | None:
+    if not (match := _CLOCK.fullmatch(clock)):
         return None
-    angle = degrees + minutes / 60 + seconds / 3600
-    return round(sign * angle, 7) if 0 <= angle <= limit else None
-
-
-def _altitude(gps: dict[int, Any]) -> float | None:
+    *parts, rest = match.groups("0")
+    half_day = rest.upper() if rest.upper() in ("AM", "PM") else ""
     try:
-        metres = float(gps[GPS.GPSAltitude])
-    except (KeyError, TypeError, ValueError):
-        return None
-    is_below_sea = gps.get(GPS.GPSAltitudeRef) in (1, b"\x01")
-    return round(-abs(metres) if is_below_sea else metres, 2) if math.isfinite(metres) else None
-
-
-def _time(details: dict[int, Any]) -> str | None:
-    clock, zone = (str(details.get(tag, "")).strip("\0 :") for tag in (Base.DateTimeOriginal, Base.OffsetTimeOriginal))
-    try:
-        return datetime.strptime(clock + zone, "%Y:%m:%d %H:%M:%S" + ("%z" if zone else "")).isoformat()
+        time = datetime.strptime(" ".join(parts) + half_day, "%Y %m %d " + ("%I %M %S%p" if half_day else "%H %M %S"))
     except ValueError:
         return None
+    with suppress(ValueError):  # A bad zone costs only the zone.
+        time = time.replace(tzinfo=datetime.strptime(zone if half_day else rest or zone, "%z").tzinfo)
+    return time.isoformat()

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from insulator_plugins.files import sha256
-from insulator_plugins.imaging.camera import read_camera
-from insulator_plugins.imaging.photos import PhotoError, PhotoTooLarge
+from insulator_plugins.imaging.camera import Camera, read_camera
+from insulator_plugins.imaging.photos import PhotoError, PhotoTooLarge, open_stored
 from insulator_plugins.inspection.flight import list_flight
 from insulator_plugins.inspection.report.folder import ReportFolder
 from insulator_plugins.inspection.report.page import write_page
@@ -59,7 +59,7 @@ def _inspect_and_save(name: str, path: Path, model: Model, settings: Settings, r
         result = _inspect_photo(name, path, model, settings, report)
     except PhotoError as error:  # Not saved, so the next run tries a better copy.
         status: Status = "too_large" if isinstance(error, PhotoTooLarge) else "unreadable"
-        return Result(name, status, read_camera(path), problem=error.cause)
+        return Result(name, status, _camera(path), problem=error.cause)
     report.save_result(result)
     return result
 
@@ -76,7 +76,7 @@ def _inspect_photo(name: str, path: Path, model: Model, settings: Settings, repo
     return Result(
         name,
         "defects" if defects else "none_found",
-        read_camera(path),
+        _camera(path),
         sha256=sha256(path),
         width=photo.area.width,
         height=photo.area.height,
@@ -84,3 +84,11 @@ def _inspect_photo(name: str, path: Path, model: Model, settings: Settings, repo
         insulators=insulators,
         defects=defects,
     )
+
+
+def _camera(path: Path) -> Camera:
+    try:
+        with open_stored(path) as stored:
+            return read_camera(stored)
+    except PhotoError:
+        return Camera()

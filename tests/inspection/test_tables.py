@@ -8,10 +8,8 @@ import sys
 import pyogrio
 import pytest
 from inspection.flights import BLUE, DEFECT, GREEN, RED, STRING, colour_model, exif, paint, save, table
-from PIL.TiffImagePlugin import IFDRational
 
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.imaging.camera import Camera, read_camera
 from insulator_plugins.inspection.inspect import inspect
 
 TIME = "2024-05-06T07:08:09"
@@ -42,28 +40,16 @@ def test_a_defect_has_its_box_insulator_and_camera(card, out):
     ] == [("a.png", "defects", "2", "1", "10.5"), ("b.jpg", "none_found", "0", "1", "")]
 
 
-@pytest.mark.parametrize(
-    ("tags", "expected"),
-    [
-        (exif(("S", 10, 30, 0), ("W", 20, 15, 36), (1, 28)), Camera(-10.5, -20.26, -28, TIME)),
-        (exif(("N", 0, 0, 0), zone="+08:00"), Camera(0, 20.26, 120.5, f"{TIME}+08:00")),
-        (exif(altitude=(0, IFDRational(0, 0))), Camera(10.5, 20.26, None, TIME)),
-        (exif(("N", 0, 0, 0), ("E", 0, 0, 0)), Camera(time=TIME)),
-        (exif(("N", *[IFDRational(0, 0)] * 3)), Camera(time=TIME)),
-        (exif(("N", 91, 0, 0)), Camera(time=TIME)),
-        (exif(("", 10, 30, 0)), Camera(time=TIME)),
-        (b"", Camera()),
-    ],
-)
-def test_positions_have_their_sign_or_are_empty(card, tags, expected):
-    assert read_camera(save(card / "a.jpg", exif=tags)) == expected
+def test_a_position_that_cannot_be_read_is_said_so(card, out):
+    inspect(save(card / "a.jpg", exif=exif(("", 10, 30, 0))), colour_model(), out)
+    (row,) = table(out / "photos.csv")
+    assert (row["latitude"], row["time"]) == ("", TIME)
+    assert "hemisphere" in row["position_problem"]
 
 
-def test_real_drone_photos(shared_data, out):
+def test_a_real_drone_photo(shared_data, out):
     (result,) = inspect(shared_data / "flight/images/DJI_0062.JPG", colour_model(), out)
-    assert (result.problem, result.width, result.height) == (None, 4000, 2250)
-    assert result.camera == Camera(55.8726222, 48.7863233, 114.38, "2023-04-12T16:42:52")
-    assert read_camera(shared_data / "flight_other_camera/DJI_0018.JPG").longitude == -91.9945599
+    assert (result.width, result.height, result.camera.latitude) == (4000, 2250, 55.8726222)
 
 
 def test_gdal_opens_the_map_layer(card, out):

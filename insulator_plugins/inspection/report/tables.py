@@ -4,7 +4,6 @@ import csv
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import asdict, fields
 from typing import Any
 
 from insulator_plugins.imaging.camera import Camera
@@ -14,9 +13,21 @@ from insulator_plugins.inspection.report.results import Result
 
 Row = dict[str, Any]
 
-_CAMERA = (*(field.name for field in fields(Camera)), "position_of")
+_PLACE = ("latitude", "longitude", "altitude", "time")
+_CAMERA = (*_PLACE, "position_of")
 _DEFECT_COLUMNS = ("photo", "class", "confidence", *Rect._fields, "insulator", *_CAMERA, "crop")
-_PHOTO_COLUMNS = ("photo", "status", "defects", "insulators", "width", "height", *_CAMERA, "problem")
+_PHOTO_COLUMNS = (
+    "photo",
+    "status",
+    "defects",
+    "insulators",
+    "width",
+    "height",
+    *_CAMERA,
+    "problem",
+    "altitude_above",
+    "position_problem",
+)
 # Where a formula could start. In much of Europe, Excel begins a cell after each semicolon, and in East
 # Asia it also takes the full-width signs.
 _FORMULA_START = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
@@ -46,6 +57,7 @@ def _defect_rows(result: Result) -> Iterator[Row]:
 
 def _photo_row(result: Result) -> Row:
     row = {"photo": result.photo, "status": result.status, **_camera_cells(result.camera)}
+    row |= {"altitude_above": result.camera.altitude_above, "position_problem": result.camera.position_problem}
     if result.problem:  # Its counts stay empty: 0 would call it free of defects.
         return row | {"problem": result.problem}
     counts = {"defects": len(result.defects), "insulators": len(result.insulators)}
@@ -53,7 +65,8 @@ def _photo_row(result: Result) -> Row:
 
 
 def _camera_cells(camera: Camera) -> Row:
-    return asdict(camera) | {"position_of": None if camera.latitude is None else "camera"}
+    cells = {name: getattr(camera, name) for name in _PLACE}
+    return cells | {"position_of": None if camera.latitude is None else "camera"}
 
 
 def _feature(row: Row) -> Row:

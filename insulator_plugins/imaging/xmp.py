@@ -1,0 +1,31 @@
+"""A photo's XMP, where drones record what EXIF has no tag for."""
+
+from lxml import etree
+from PIL import Image
+from PIL.ExifTags import Base
+
+_JPEG_MARK = b"http://ns.adobe.com/xap/1.0/\0"
+
+
+def read_xmp(photo: Image.Image) -> dict[str, str]:
+    """Each simple property, by its name in lower case and without its maker's prefix.
+
+    Cameras write properties as attributes, and editors save them again as elements.
+    """
+    parser = etree.XMLParser(recover=True, resolve_entities=False)
+    root = etree.fromstring(_packet(photo).strip(b"\0 \n") or b"<empty/>", parser)
+    properties: dict[str, str] = {}
+    for element in () if root is None else root.iter(etree.Element):
+        for name, value in (*element.items(), (element.tag, element.text or "")):
+            if value.strip():
+                properties.setdefault(name.replace("}", ":").rpartition(":")[2].lower(), value.strip())
+    return properties
+
+
+def _packet(photo: Image.Image) -> bytes:
+    """Each format has its own place for it, and Pillow has one name for them all only from version 11."""
+    for _, segment in getattr(photo, "applist", ()):
+        if segment.startswith(_JPEG_MARK):
+            return segment.removeprefix(_JPEG_MARK)
+    packet = photo.info.get("xmp") or photo.info.get("XML:com.adobe.xmp") or photo.getexif().get(Base.XMLPacket)
+    return packet.encode() if isinstance(packet, str) else packet if isinstance(packet, bytes) else b""

@@ -1,0 +1,164 @@
+"""What cameras write, and what is read from it."""
+
+import io
+from dataclasses import asdict
+
+import pytest
+from PIL import Image
+from PIL.ExifTags import GPS, IFD, Base
+from PIL.TiffImagePlugin import IFDRational
+
+from insulator_plugins.imaging.camera import Camera, read_camera
+from insulator_plugins.imaging.photos import open_stored
+
+PLACE = {
+    GPS.GPSLatitudeRef: "N",
+    GPS.GPSLatitude: (10, 30, 0),
+    GPS.GPSLongitudeRef: "E",
+    GPS.GPSLongitude: (20, 15, 36),
+}
+NO_NUMBER = IFDRational(0, 0)
+
+
+def packet(as_elements=False, **properties):
+    attributes = " ".join(f'dji:{name}="{value}"' for name, value in properties.items())
+    elements = "".join(f"<dji:{name}>{value}</dji:{name}>" for name, value in properties.items())
+    inside = f">{elements}" if as_elements else f"{attributes}>"
+    return (
+        f'<x:xmpmeta xmlns:x="adobe:ns:meta/" xmlns:dji="dji"><Description {inside}</Description></x:xmpmeta>'.encode()
+    )
+
+
+def camera(gps=None, details=None, main=None, xmp=b"", kind="JPEG"):
+    tags, file = Image.Exif(), io.BytesIO()
+    tags.update({IFD.GPSInfo: gps or {GPS.GPSVersionID: bytes(4)}, IFD.Exif: details or {Base.Flash: 0}} | (main or {}))
+    Image.new("RGB", (64, 48)).save(file, kind, exif=tags, xmp=xmp)
+    return read_camera(Image.open(file))
+
+
+def test_a_photo_without_metadata():
+    assert read_camera(Image.new("RGB", (16, 16))) == camera() == camera(xmp=b"\xff<not xml") == Camera()
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({GPS.GPSLatitudeRef: "S", GPS.GPSLongitudeRef: "w"}, (-10.5, -20.26)),
+        ({GPS.GPSLatitude: (0, 0, 0), GPS.GPSStatus: "A"}, (0, 20.26)),
+        ({GPS.GPSLatitude: 10.25, GPS.GPSLatitudeRef: "North"}, (10.25, 20.26)),
+    ],
+)
+def test_a_position_has_its_signs(changes, expected):
+    found = camera(PLACE | changes)
+    assert (found.latitude, found.longitude, found.position_problem) == (*expected, None)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({GPS.GPSLatitude: (0, 0, 0), GPS.GPSLongitude: (0, 0, 0)}, "no GPS fix"),
+        ({GPS.GPSLatitude: (NO_NUMBER,) * 3}, "latitude is not an angle"),
+        ({GPS.GPSLatitude: (91, 0, 0)}, "latitude is not an angle"),
+        ({GPS.GPSLatitudeRef: ""}, "hemisphere"),
+        ({GPS.GPSLongitudeRef: "N"}, "hemisphere"),
+        ({GPS.GPSStatus: "V"}, "void"),
+    ],
+)
+def test_a_position_that_cannot_be_used_is_said_so(changes, cause):
+    found = camera(PLACE | changes | {GPS.GPSAltitude: 5})
+    assert (found.latitude, found.longitude, found.altitude) == (None, None, None)
+    assert cause in found.position_problem
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "WEBP"])
+@pytest.mark.parametrize("as_elements", [False, True])
+@pytest.mark.parametrize(
+    "properties",
+    [
+        {"GpsLatitude": "+47.125", "GpsLongitude": "-8.75", "AbsoluteAltitude": "+612.40"},
+        {"GpsLatitude": "47.125", "GpsLongtitude": "-8.75", "AbsoluteAltitude": "612.4"},
+        {"GPSLatitude": "47,7.5N", "GPSLongitude": "8,45,0W", "GPSAltitude": "6124/10"},
+    ],
+)
+def test_a_position_that_is_only_in_xmp(properties, as_elements, kind):
+    assert camera(xmp=packet(as_elements, **properties), kind=kind) == Camera(47.125, -8.75, 612.4)
+
+
+def test_xmp_stands_in_for_exif_without_hemispheres():
+    found = camera(PLACE | {GPS.GPSLatitudeRef: ""}, xmp=packet(GpsLatitude=-10.5, GpsLongitude=20.26))
+    assert found == Camera(-10.5, 20.26)
+
+
+@pytest.mark.parametrize(
+    ("reference", "version", "xmp", "expected"),
+    [
+        (0, b"0230", {}, (28, "sea_level")),
+        (1, b"0230", {}, (-28, "sea_level")),
+        (0, b"0300", {}, (28, "ellipsoid")),
+        (1, b"0300", {}, (-28, "ellipsoid")),
+        (2, b"0300", {}, (28, "sea_level")),
+        (3, b"0300", {}, (-28, "sea_level")),
+        (0, b"0230", {"AltitudeType": "RtkAlt"}, (28, "ellipsoid")),
+        (None, b"0230", {}, (28, None)),
+    ],
+)
+def test_an_altitude_is_above_what_the_camera_says(reference, version, xmp, expected):
+    gps = PLACE | {GPS.GPSAltitude: 28} | ({} if reference is None else {GPS.GPSAltitudeRef: reference})
+    found = camera(gps, {Base.ExifVersion: version}, xmp=packet(**xmp))
+    assert (found.altitude, found.altitude_above) == expected
+
+
+def test_an_altitude_that_is_no_number():
+    assert camera(PLACE | {GPS.GPSAltitude: NO_NUMBER}) == Camera(10.5, 20.26)
+
+
+@pytest.mark.parametrize(
+    ("written", "zone"),
+    [
+        ({"details": {Base.DateTimeOriginal: "2021-03-09 14:05:33"}}, ""),
+        ({"details": {Base.DateTimeOriginal: "2021/3/9 2:05:33 PM"}}, ""),
+        ({"details": {Base.DateTimeOriginal: "2021-03-09T14:05:33.25+01:00"}}, "+01:00"),
+        ({"details": {Base.DateTimeOriginal: "2021:03:09 14:05:33", Base.OffsetTimeOriginal: "-08:00"}}, "-08:00"),
+        ({"details": {Base.DateTimeOriginal: "2021:03:09 14:05:33", Base.OffsetTimeOriginal: "CET"}}, ""),
+        (
+            {"details": {Base.DateTimeOriginal: "0000:00:00 00:00:00", Base.DateTimeDigitized: "2021:03:09 14:05:33"}},
+            "",
+        ),
+        ({"xmp": packet(CreateDate="2021-03-09T14:05:33"), "main": {Base.DateTime: "2025:01:01 00:00:00"}}, ""),
+        ({"xmp": packet(CreateDate="2021-03-09"), "main": {Base.DateTime: "2021:03:09 14:05:33"}}, ""),
+        ({"gps": {GPS.GPSDateStamp: "2021:03:09", GPS.GPSTimeStamp: (14, 5, 33.7)}}, "+00:00"),
+    ],
+)
+def test_times_in_each_tag_and_spelling(written, zone):
+    assert camera(**written).time == "2021-03-09T14:05:33" + zone
+
+
+@pytest.mark.parametrize(
+    ("model", "gimbal", "drone", "heading"),
+    [("FC7203", -0.8, -159.1, 200.9), ("FC300S", 45, 46, 45), ("M3E", -60, 10, 300), ("ZH20T", 1, 90, 1)],
+)
+def test_the_heading_is_that_of_the_lens(model, gimbal, drone, heading):
+    xmp = packet(GimbalYawDegree=gimbal, FlightYawDegree=drone, GimbalPitchDegree=-30)
+    found = camera(main={Base.Model: model}, xmp=xmp)
+    assert (found.heading, found.pitch) == (heading, -30)
+    assert camera(main={Base.Orientation: 6}, xmp=xmp).heading is None
+
+
+@pytest.mark.parametrize(
+    ("details", "expected"),
+    [
+        ({Base.ExifImageWidth: 4000, Base.ExifImageHeight: 3000, Base.DigitalZoomRatio: NO_NUMBER}, 24),
+        ({Base.ExifImageWidth: 4000, Base.ExifImageHeight: 2250}, None),
+        ({Base.DigitalZoomRatio: 2}, None),
+    ],
+)
+def test_a_cropped_or_zoomed_photo_has_no_focal_length(details, expected):
+    assert camera(details=details | {Base.FocalLengthIn35mmFilm: 24}).focal_length == expected
+
+
+def test_real_drone_photos(shared_data):
+    with open_stored(shared_data / "flight/images/DJI_0062.JPG") as photo:
+        expected = Camera(55.8726222, 48.7863233, 114.38, "2023-04-12T16:42:52", "sea_level", 127.9, -40.4, 0, 24)
+        assert read_camera(photo) == expected
+    with open_stored(shared_data / "flight_other_camera/DJI_0018.JPG") as photo:
+        assert asdict(read_camera(photo)).items() >= {"longitude": -91.9945599, "heading": 45, "pitch": -89.9}.items()
