@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from insulator_plugins.errors import InsulatorError
 
@@ -13,14 +14,28 @@ MAX_FOLDER_DEPTH = 32
 MAX_FILES = 500_000
 
 _ARCHIVE_LITTER = "__MACOSX"
-_UNFINISHED = "unfinished-"
+UNFINISHED = "unfinished-"
+
+
+class Listing(NamedTuple):
+    files: list[Path]  # Sorted.
+    hidden: list[Path]  # Files, and folders that were not entered.
+    unreadable: dict[Path, OSError]  # Subfolders.
 
 
 def list_files(folder: Path) -> list[Path]:
-    """Every file under `folder` that is not hidden, sorted. Links are followed, each folder once."""
+    """Every file under `folder` that is not hidden, sorted. A subfolder that cannot be read is an error."""
+    listing = scan(folder)
+    for error in listing.unreadable.values():
+        raise error
+    return listing.files
+
+
+def scan(folder: Path) -> Listing:
+    """Everything under `folder`. Links are followed, each folder once."""
     if not folder.is_dir():
         raise InsulatorError(f"{folder} is not a folder.")
-    files: list[Path] = []
+    found = Listing([], [], {})
     visited = set()
     pending = [(folder, 0)]
     for current, depth in pending:
@@ -29,16 +44,25 @@ def list_files(folder: Path) -> list[Path]:
         visited.add(current.resolve())
         if depth > MAX_FOLDER_DEPTH:
             raise InsulatorError(f"{folder} has folders nested more than {MAX_FOLDER_DEPTH} deep.")
-        for entry in sorted(os.scandir(current), key=lambda entry: entry.name):
+        try:
+            entries = sorted(os.scandir(current), key=lambda entry: entry.name)
+        except OSError as error:
+            if current == folder:
+                raise
+            found.unreadable[current] = error
+            continue
+        for entry in entries:
             if entry.name.startswith(".") or entry.name == _ARCHIVE_LITTER:
-                continue
-            if entry.is_dir():
+                found.hidden.append(current / entry.name)
+            # `entry.is_dir` raises on a link that is a loop, or is forbidden.
+            elif os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():  # noqa: PTH112
                 pending.append((current / entry.name, depth + 1))
-            elif entry.is_file() or entry.is_symlink():  # A broken link is listed, so that it gets reported.
-                files.append(current / entry.name)
-        if len(files) > MAX_FILES:
+            elif entry.is_symlink() or entry.is_file():  # A broken link is listed, so that it gets reported.
+                found.files.append(current / entry.name)
+        if len(found.files) > MAX_FILES:
             raise InsulatorError(f"{folder} holds more than {MAX_FILES:,} files.")
-    return sorted(files)
+    found.files.sort()
+    return found
 
 
 def sha256(path: Path) -> str:
@@ -64,7 +88,7 @@ def require_empty_folder(out: Path) -> None:
 def scratch_folder(parent: Path) -> TemporaryDirectory[str]:
     """For drafts. It is on the disk that they will end on, so they get there by renaming."""
     parent.mkdir(parents=True, exist_ok=True)
-    return TemporaryDirectory(prefix=_UNFINISHED, dir=parent)
+    return TemporaryDirectory(prefix=UNFINISHED, dir=parent)
 
 
 @contextmanager

@@ -4,18 +4,11 @@ from pathlib import Path
 
 from insulator_plugins.datasets.copies import FINGERPRINT_SOURCE_SIDE, fingerprint
 from insulator_plugins.datasets.samples import Sample
-from insulator_plugins.imaging.photos import check_sides, decode_upright, open_stored, orientation_of
+from insulator_plugins.imaging.photos import PhotoFile
 
 
 def measure_photo(path: Path) -> Sample:
     """A sample with no boxes yet. The whole photo is decoded, so that damage is found now and not in training."""
-    with open_stored(path) as stored:
-        width, height = stored.size
-        orientation = orientation_of(stored)
-        preview = decode_upright(stored, at_least=FINGERPRINT_SOURCE_SIDE)
-        if stored.format == "TIFF":  # Some Pillow versions give a TIFF's size already turned.
-            width, height = preview.size
-        elif orientation >= 5:
-            width, height = height, width
-    check_sides(path, (width, height))
-    return Sample(path, width, height, orientation, fingerprint=fingerprint(preview))
+    file = PhotoFile(path)
+    preview = file.decode(at_least=FINGERPRINT_SOURCE_SIDE)
+    return Sample(path, *file.size, file.orientation, fingerprint=fingerprint(preview))

@@ -4,20 +4,29 @@ import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
+from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
-from PIL import ExifTags, Image, ImageOps
+from PIL import Image, ImageOps
+from PIL.ExifTags import Base
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.TiffImagePlugin import TiffImageFile
 
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.files import list_files
+from insulator_plugins.imaging import deep_pixels
 
-PHOTO_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".mpo", ".png", ".tif", ".tiff", ".webp"})
+JPEG_SUFFIXES = frozenset({".jfif", ".jpe", ".jpeg", ".jpg", ".mpo"})
+PHOTO_SUFFIXES = JPEG_SUFFIXES | {".bmp", ".png", ".tif", ".tiff", ".webp"}
 MAX_PIXELS = 160_000_000  # The largest aerial cameras take 150 megapixels.
+MAX_BYTES = 8 * MAX_PIXELS  # Four channels of 16 bits.
 MIN_SIDE = 10  # Ultralytics calls a smaller photo corrupt.
 JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
 
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
+_JPEG_FILLER = ((128, 128),) * 3  # The extrema of what libjpeg draws, without an error, once data runs out.
 
 
 class PhotoError(InsulatorError):
@@ -29,8 +38,7 @@ class PhotoError(InsulatorError):
 
 
 class PhotoTooLarge(PhotoError):
-    def __init__(self, path: Path) -> None:
-        super().__init__(path, f"has more than {MAX_PIXELS // 10**6} megapixels")
+    """Told by its header or its length, before it is read."""
 
 
 def is_photo(path: Path) -> bool:
@@ -42,65 +50,95 @@ def list_photos(folder: Path) -> list[Path]:
     return [path for path in list_files(folder) if is_photo(path)]
 
 
-@contextmanager
-def open_stored(path: Path) -> Iterator[Image.Image]:
-    """The photo as it is stored, not yet decoded or turned: for its size and metadata.
-
-    Pillow decodes lazily, so its errors inside the `with` block also become `PhotoError`.
-    """
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # MAX_PIXELS stands in for it.
-            with path.open("rb") as file, _read_header(file, path) as photo:
-                if photo.width * photo.height > MAX_PIXELS:
-                    raise PhotoTooLarge(path)
-                yield photo
-    except InsulatorError:
-        raise
-    except (OSError, SyntaxError, TypeError, ValueError, struct.error) as error:
-        reason = getattr(error, "strerror", None) or error  # Without the path, which reports must not hold.
-        raise PhotoError(path, f"cannot be read as a photo ({reason})") from error
-
-
-def _read_header(file: BinaryIO, path: Path) -> Image.Image:
-    """Not `Image.open`: Ultralytics replaces it with one that runs pip when it meets a damaged file."""
-    Image.init()
-    signature = file.read(16)
-    file.seek(0)
-    for name in _FORMATS:
-        read, accepts = Image.OPEN[name]
-        if accepts and accepts(signature):
-            return read(file, "")
-    raise PhotoError(path, "is not a JPEG, PNG, BMP, TIFF or WebP photo")
-
-
-def check_sides(path: Path, size: tuple[int, int]) -> None:
-    if min(size) < MIN_SIDE:
-        raise PhotoError(path, f"has a side shorter than {MIN_SIDE} pixels")
-
-
-def orientation_of(photo: Image.Image) -> int:
-    """The EXIF tag of a photo from `open_stored`. 1 is upright; from 5 on, width and height swap."""
-    orientation = photo.getexif().get(ExifTags.Base.Orientation, 1)
-    return int(orientation) if orientation in range(1, 9) else 1
-
-
-def decode_upright(photo: Image.Image, *, at_least: int | None = None) -> Image.Image:
-    """The pixels of a photo from `open_stored`, upright and in 8-bit RGB. Of an MPO file, the main picture.
-
-    With `at_least`, a JPEG is decoded faster, at a fraction of its size that keeps both sides that long.
-    """
-    if at_least and (draft := photo.draft("RGB", (at_least, at_least))):
-        # The decoder rounds the size up. Left in, that padding would shift a photo against its flipped copy.
-        _, extent = draft
-        photo = photo.resize(photo.size, Image.Resampling.BILINEAR, extent)
-    upright = ImageOps.exif_transpose(photo)
-    if upright.mode.startswith("I"):  # Pillow would clip 16-bit grey to white; OpenCV scales it.
-        upright = upright.convert("I").point(lambda value: value * (1 / 256))
-    return upright if upright.mode == "RGB" else upright.convert("RGB")
-
-
 def open_photo(path: Path, *, at_least: int | None = None) -> Image.Image:
-    """The photo at `path`, upright and in RGB. See `decode_upright`."""
-    with open_stored(path) as photo:
-        return decode_upright(photo, at_least=at_least)
+    """The photo at `path`, upright and in RGB. See `PhotoFile.decode`."""
+    return PhotoFile(path).decode(at_least=at_least)
+
+
+class PhotoFile:
+    """A photo's bytes, read once for its checksum, metadata and pixels. Every fault is a `PhotoError`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._reading(), path.open("rb") as file:
+            width, height = self._read_header(file).size
+            if width * height > MAX_PIXELS:
+                raise PhotoTooLarge(path, f"has more than {MAX_PIXELS // 10**6} megapixels")
+            if path.stat().st_size > MAX_BYTES:
+                raise PhotoTooLarge(path, f"has more than {MAX_BYTES // 10**6:,} megabytes")
+            if min(width, height) < MIN_SIDE:
+                raise PhotoError(path, f"has a side shorter than {MIN_SIDE} pixels")
+            file.seek(0)
+            self.data = file.read()
+            self.stored = self._read_header(BytesIO(self.data))  # Not turned: for its metadata.
+            self.is_deep = deep_pixels.is_deep(self.stored)  # More than 8 bits a channel.
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        """Turns Pillow's errors into `PhotoError`."""
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # MAX_PIXELS stands in for it.
+                yield
+        except InsulatorError:
+            raise
+        except (OSError, SyntaxError, TypeError, ValueError, struct.error) as error:
+            reason = getattr(error, "strerror", None) or error  # Without the path, which reports must not hold.
+            raise PhotoError(self.path, f"cannot be read as a photo ({reason})") from error
+
+    @cached_property
+    def orientation(self) -> int:
+        """The EXIF tag. 1 is upright; from 5 on, width and height swap."""
+        with self._reading():
+            orientation = self.stored.getexif().get(Base.Orientation, 1)
+        return int(orientation) if orientation in range(1, 9) else 1
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The width and height of the upright photo."""
+        width, height = self.stored.size
+        if isinstance(self.stored, TiffImageFile):  # Some Pillow versions give its size already turned.
+            width, height = self.stored.tag_v2[Base.ImageWidth], self.stored.tag_v2[Base.ImageLength]
+        return (height, width) if self.orientation >= 5 else (width, height)
+
+    def decode(self, *, at_least: int | None = None) -> Image.Image:
+        """The pixels, upright and in 8-bit RGB. Of an MPO file, the main picture. Refuses a file that is cut short.
+
+        With `at_least`, a JPEG is decoded faster, at a fraction of its size that keeps both sides that long.
+        """
+        with self._reading():
+            # Pillow decodes a PNG in search of its EXIF data, so that work is used.
+            photo = self.stored.copy() if self.stored.format == "PNG" else self._read_header(BytesIO(self.data))
+            draft = photo.draft("RGB", (at_least, at_least)) if at_least else None
+            photo.load()
+            if isinstance(photo, JpegImageFile) and (self._lacks_end_marker(photo) or _ends_in_filler(photo)):
+                raise PhotoError(self.path, "is cut short")
+            if draft and draft[1] != (0, 0, *photo.size):
+                # The decoder rounds the size up. Left in, that padding would shift a photo against its flipped copy.
+                photo = photo.resize(photo.size, Image.Resampling.BILINEAR, draft[1])
+            ImageOps.exif_transpose(photo, in_place=True)
+            if self.is_deep:
+                photo = deep_pixels.in_8_bits(photo)
+            return photo if photo.mode == "RGB" else photo.convert("RGB")
+
+    def _read_header(self, file: BinaryIO) -> Image.Image:
+        """Not `Image.open`: Ultralytics replaces it with one that runs pip when it meets a damaged file."""
+        Image.init()
+        signature = file.read(16)
+        file.seek(0)
+        for name in _FORMATS:
+            read, accepts = Image.OPEN[name]
+            if accepts and accepts(signature):
+                return read(file, "")
+        raise PhotoError(self.path, "is not a JPEG, PNG, BMP, TIFF or WebP photo")
+
+    def _lacks_end_marker(self, photo: JpegImageFile) -> bool:
+        """An interrupted copy can have its full length, with zeros that decode without an error."""
+        metadata = sum(4 + len(content) for _, content in photo.applist)  # A thumbnail has a marker of its own.
+        return self.data.find(JPEG_END, 2 + metadata) < 0
+
+
+def _ends_in_filler(photo: Image.Image) -> bool:
+    """Recovery tools close a cut JPEG with an end marker, and its missing rows then decode as flat grey."""
+    first, last = (photo.crop((0, y, photo.width, y + 1)).convert("RGB").getextrema() for y in (0, photo.height - 1))
+    return last == _JPEG_FILLER != first

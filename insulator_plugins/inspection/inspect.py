@@ -5,7 +5,7 @@ from pathlib import Path
 
 from insulator_plugins.files import sha256
 from insulator_plugins.imaging.camera import Camera, read_camera
-from insulator_plugins.imaging.photos import PhotoError, PhotoTooLarge, open_stored
+from insulator_plugins.imaging.photos import PhotoError, PhotoFile, PhotoTooLarge
 from insulator_plugins.inspection.flight import list_flight
 from insulator_plugins.inspection.report.folder import ReportFolder
 from insulator_plugins.inspection.report.page import write_page
@@ -88,7 +88,6 @@ def _inspect_photo(name: str, path: Path, model: Model, settings: Settings, repo
 
 def _camera(path: Path) -> Camera:
     try:
-        with open_stored(path) as stored:
-            return read_camera(stored)
+        return read_camera(PhotoFile(path).stored)
     except PhotoError:
         return Camera()

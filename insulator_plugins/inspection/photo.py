@@ -5,22 +5,12 @@ from functools import cached_property
 from pathlib import Path
 
 from PIL import Image, ImageDraw
-from PIL.JpegImagePlugin import JpegImageFile
 
-from insulator_plugins.imaging.photos import (
-    JPEG_END,
-    PhotoError,
-    check_sides,
-    decode_upright,
-    open_photo,
-    open_stored,
-    orientation_of,
-)
+from insulator_plugins.imaging.photos import PhotoFile
 from insulator_plugins.imaging.rectangles import Rect
 
 _PREVIEW_SIZE, _CROP_SIZE = 1024, 256  # See `Photo.part`.
 _CROP_OUTLINE = "#ffd60a"
-_JPEG_FILLER = ((128, 128),) * 3  # The extrema of what libjpeg draws, without an error, once data runs out.
 
 
 class Photo:
@@ -28,20 +18,10 @@ class Photo:
 
     def __init__(self, path: Path, detail: float) -> None:
         """`detail` is the share of the full resolution that most parts will be wanted at."""
-        self.path = path
-        with open_stored(path) as stored:
-            width, height = stored.size
-            check_sides(path, stored.size)
-            is_turned = orientation_of(stored) >= 5
-            detail = max(detail, _PREVIEW_SIZE / max(width, height))
-            self._coarse = decode_upright(stored, at_least=math.ceil(min(width, height) * detail))
-            if not isinstance(stored, JpegImageFile):  # Only these are decoded at a smaller size.
-                width, height = self._coarse.size
-            elif _lacks_end_marker(stored, path) or _ends_in_filler(stored):
-                raise PhotoError(path, "is cut short")
-            elif is_turned:
-                width, height = height, width
-        self.area = Rect(0, 0, width, height)
+        self.file = PhotoFile(path)
+        self.area = Rect(0, 0, *self.file.size)
+        detail = max(detail, _PREVIEW_SIZE / max(self.file.size))
+        self._coarse = self.file.decode(at_least=math.ceil(min(self.file.size) * detail))
 
     def part(self, area: Rect, size: int) -> Image.Image:
         """An area with a longer side from `size` to twice that, or at full resolution if that is less."""
@@ -66,16 +46,4 @@ class Photo:
 
     @cached_property
     def _full(self) -> Image.Image:
-        return self._coarse if self._coarse.width == self.area.width else open_photo(self.path)
-
-
-def _lacks_end_marker(stored: JpegImageFile, path: Path) -> bool:
-    """An interrupted copy can have its full length, with zeros that decode without an error."""
-    metadata = sum(4 + len(content) for _, content in stored.applist)  # A thumbnail has a marker of its own.
-    return path.read_bytes().find(JPEG_END, 2 + metadata) < 0
-
-
-def _ends_in_filler(stored: Image.Image) -> bool:
-    """Recovery tools close a cut JPEG with an end marker, and its missing rows then decode as flat grey."""
-    first, last = (stored.crop((0, y, stored.width, y + 1)).convert("RGB").getextrema() for y in (0, stored.height - 1))
-    return last == _JPEG_FILLER != first
+        return self._coarse if self._coarse.width == self.area.width else self.file.decode()

@@ -9,7 +9,7 @@ from PIL.ExifTags import GPS, IFD, Base
 from PIL.TiffImagePlugin import IFDRational
 
 from insulator_plugins.imaging.camera import Camera, read_camera
-from insulator_plugins.imaging.photos import open_stored
+from insulator_plugins.imaging.photos import PhotoFile
 
 PLACE = {
     GPS.GPSLatitudeRef: "N",
@@ -157,8 +157,7 @@ def test_a_cropped_or_zoomed_photo_has_no_focal_length(details, expected):
 
 
 def test_real_drone_photos(shared_data):
-    with open_stored(shared_data / "flight/images/DJI_0062.JPG") as photo:
-        expected = Camera(55.8726222, 48.7863233, 114.38, "2023-04-12T16:42:52", "sea_level", 127.9, -40.4, 0, 24)
-        assert read_camera(photo) == expected
-    with open_stored(shared_data / "flight_other_camera/DJI_0018.JPG") as photo:
-        assert asdict(read_camera(photo)).items() >= {"longitude": -91.9945599, "heading": 45, "pitch": -89.9}.items()
+    expected = Camera(55.8726222, 48.7863233, 114.38, "2023-04-12T16:42:52", "sea_level", 127.9, -40.4, 0, 24)
+    assert read_camera(PhotoFile(shared_data / "flight/images/DJI_0062.JPG").stored) == expected
+    photo = PhotoFile(shared_data / "flight_other_camera/DJI_0018.JPG").stored
+    assert asdict(read_camera(photo)).items() >= {"longitude": -91.9945599, "heading": 45, "pitch": -89.9}.items()
