@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -75,9 +75,9 @@ def sha256(path: Path) -> str:
     return digest.hexdigest()
 
 
-def is_free(folder: Path) -> bool:
+def is_free(folder: Path, ignoring: Callable[[Path], bool] = lambda entry: False) -> bool:
     """Whether output may go there: it is new, or an empty folder."""
-    return not folder.exists() or (folder.is_dir() and next(folder.iterdir(), None) is None)
+    return not folder.exists() or (folder.is_dir() and all(map(ignoring, folder.iterdir())))
 
 
 def require_empty_folder(out: Path) -> None:

@@ -8,7 +8,7 @@ import typer
 
 from insulator_plugins.cli._tile_options import TileSize, chosen_tile_size
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.zoo.weights import DEFAULT_FOR_INSPECTION, shipped
+from insulator_plugins.zoo.weights import DEFAULT_FOR_INSPECTION
 
 
 def inspect(
@@ -35,14 +35,16 @@ def inspect(
     if not find_spec("ultralytics"):
         raise InsulatorError("Inspecting needs Ultralytics. Run: pip install ultralytics")
     from insulator_plugins.inspection.inspect import inspect as inspect_flight
-    from insulator_plugins.inspection.summary import print_summary
+    from insulator_plugins.inspection.report.folder import ReportFolder
+    from insulator_plugins.inspection.report.results import NOT_INSPECTED
+    from insulator_plugins.inspection.summary import summary
     from insulator_plugins.runners.ultralytics_model import load_model
+    from insulator_plugins.terminal import printable
 
     loaded = load_model(model)
     defect_classes = loaded.defect_classes(defect or ())
     results = inspect_flight(photos, loaded, out, conf=conf, tile_size=tile_size, defect_classes=defect_classes)
-    print_summary(results, defect_classes, out)
-    if weights := shipped(model):
-        typer.echo(f"{weights.name} {weights.limits}")
-    if any(result.problem for result in results):
+    for line in (*summary(results, ReportFolder(out).manifest), f"Open {out / 'index.html'}"):
+        typer.echo(printable(line))
+    if any(result.status in NOT_INSPECTED for result in results):
         raise InsulatorError("Some photos were not inspected, and may show defects. photos.csv lists them.")

@@ -1,33 +1,91 @@
-"""The photos to inspect, under the names that the report gives them."""
+"""The photos to inspect, under the names that the report gives them, and whatever else may show a line."""
 
+import mimetypes
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.files import list_files
-from insulator_plugins.imaging.photos import is_photo
-from insulator_plugins.inspection.report.folder import MANIFEST, read_manifest
+from insulator_plugins.files import Listing, scan
+from insulator_plugins.imaging.photos import PHOTO_SUFFIXES, is_photo
+from insulator_plugins.inspection.report.folder import MANIFEST, is_report
+from insulator_plugins.inspection.report.results import Result, Status
 
-_UNSUPPORTED_SUFFIXES = frozenset(
-    {".arw", ".avif", ".cr2", ".cr3", ".dng", ".heic", ".heif", ".iiq", ".nef", ".orf", ".raf", ".rw2"}
+# Besides those that have a MIME type.
+_OTHER_PHOTOS = (
+    ".3fr .arw .avif .cr2 .cr3 .crw .dcr .dng .eip .erf .exr .fff .gpr .hdr .heic .heif .hif .iiq .insp .j2k .jfi .jif "
+    ".jp2 .jxl .jxr .kdc .mef .mos .mrw .nef .nrw .orf .pef .psd .raf .raw .rjpg .rw2 .rwl .sr2 .srf .srw .tga .x3f"
 )
+_VIDEOS = (
+    ".360 .3gp .asf .braw .csq .flv .h264 .h265 .hevc .insv .lrf .lrv .m2ts .m4v .mkv .mts .mxf .osv .r3d .seq .ts .wmv"
+)
+_KINDS = {
+    # Python's own table, not the computer's.
+    **{suffix: mime_type.partition("/")[0] for suffix, mime_type in mimetypes.MimeTypes().types_map[True].items()},
+    **dict.fromkeys([*PHOTO_SUFFIXES, *_OTHER_PHOTOS.split()], "image"),
+    **dict.fromkeys(_VIDEOS.split(), "video"),
+}
+_SYSTEM_FOLDERS = ("lost+found", "System Volume Information", "$RECYCLE.BIN")
+_FORMATS = "JPEG, PNG, BMP, TIFF or WebP"
 
 
-def list_flight(source: Path) -> dict[str, Path]:
+@dataclass(frozen=True)
+class Flight:
+    folder: Path
+    photos: dict[str, Path]
+    left_out: list[Result]
+
+
+def list_flight(source: Path) -> Flight:
     """One photo, or those in a folder tree, without the pictures of any report that is kept there."""
-    root, files = (source.parent, [source]) if source.is_file() else (source, list_files(source))
-    reports = {file.parent for file in files if file.name == MANIFEST and read_manifest(file)}
-    files = [file for file in files if reports.isdisjoint(file.parents)]
-    readable = {file.with_suffix("") for file in files if is_photo(file)}
-    if not readable:
-        raise InsulatorError(f"{source} holds no photos (JPEG, PNG, BMP, TIFF or WebP).")
-    return {
-        _as_text(file.relative_to(root)): file
-        for file in files
-        # A raw photo without a JPEG beside it is listed, so that the report shows it was not inspected.
-        if is_photo(file) or (file.suffix.lower() in _UNSUPPORTED_SUFFIXES and file.with_suffix("") not in readable)
-    }
+    root, listing = (source.parent, Listing([source], [], {})) if source.is_file() else (source, scan(source))
+    reports = {file.parent for file in listing.files if file.name == MANIFEST and _is_readable_report(file.parent)}
+    files = [file for file in listing.files if reports.isdisjoint(file.parents)]
+    photos = {as_text(file.relative_to(root)): file for file in files if is_photo(file)}
+    left_out = [
+        Result(as_text(path.relative_to(root)), status, problem=problem)
+        for path, status, problem in _left_out(listing._replace(files=files))
+        if reports.isdisjoint(path.parents)
+    ]
+    if not photos:
+        example = "".join(f" {result.photo} {result.problem}." for result in left_out[:1])
+        raise InsulatorError(f"{source} holds no photos ({_FORMATS}).{example}")
+    return Flight(root, photos, left_out)
 
 
-def _as_text(name: Path) -> str:
+def as_text(name: Path) -> str:
     """Spells out the bytes of a name that are not text, which no table or page could hold."""
     return name.as_posix().encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def _left_out(listing: Listing) -> Iterator[tuple[Path, Status, str]]:
+    inspected = {file.with_suffix("") for file in listing.files if is_photo(file)}
+    for file in listing.files:
+        if is_photo(file):
+            continue
+        if _kind(file) == "video":
+            yield file, "passed_over", "is a video"
+        elif _kind(file) == "image" and file.with_suffix("") in inspected:
+            yield file, "passed_over", "is another format of a photo beside it"
+        elif _kind(file) == "image":
+            yield file, "unreadable", f"is not a {_FORMATS} photo"
+    for path in filter(_holds_pictures, listing.hidden):
+        yield path, "passed_over", "is hidden"
+    for folder, error in listing.unreadable.items():
+        status: Status = "passed_over" if folder.name in _SYSTEM_FOLDERS else "unreadable"
+        yield folder, status, f"is a folder that cannot be read ({error.strerror})"
+
+
+def _kind(file: Path) -> str | None:
+    is_note = file.name.startswith("._")  # What macOS keeps about a file, under that file's name.
+    return None if is_note else _KINDS.get(file.suffix.lower())
+
+
+def _holds_pictures(path: Path) -> bool:
+    inside = (Path(name) for _, _, names in os.walk(path) for name in names)
+    return _kind(path) in ("image", "video") or any(_kind(file) in ("image", "video") for file in inside)
+
+
+def _is_readable_report(folder: Path) -> bool:
+    return os.access(folder / MANIFEST, os.R_OK) and is_report(folder)

@@ -2,7 +2,6 @@
 
 import math
 from functools import cached_property
-from pathlib import Path
 
 from PIL import Image, ImageDraw
 
@@ -16,12 +15,10 @@ _CROP_OUTLINE = "#ffd60a"
 class Photo:
     """All positions are in pixels of the upright photo at full size."""
 
-    def __init__(self, path: Path, detail: float) -> None:
-        """`detail` is the share of the full resolution that most parts will be wanted at."""
-        self.file = PhotoFile(path)
-        self.area = Rect(0, 0, *self.file.size)
-        detail = max(detail, _PREVIEW_SIZE / max(self.file.size))
-        self._coarse = self.file.decode(at_least=math.ceil(min(self.file.size) * detail))
+    def __init__(self, file: PhotoFile) -> None:
+        self.file = file
+        self.area = Rect(0, 0, *file.size)
+        self._coarse = file.decode(at_least=math.ceil(min(file.size) * _PREVIEW_SIZE / max(file.size)))
 
     def part(self, area: Rect, size: int) -> Image.Image:
         """An area with a longer side from `size` to twice that, or at full resolution if that is less."""

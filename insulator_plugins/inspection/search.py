@@ -1,33 +1,32 @@
 """Searching one photo: whole, and tile by tile."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
+import numpy as np
+
+from insulator_plugins.imaging.detections import Detections
 from insulator_plugins.imaging.rectangles import Rect
 from insulator_plugins.imaging.tiles import tiles
 from insulator_plugins.inspection.merging import merge
 from insulator_plugins.inspection.photo import Photo
-from insulator_plugins.runners.model import Detection, Model
+from insulator_plugins.inspection.report.results import Settings
+from insulator_plugins.runners.model import Model
 
 _LIES_ON = 0.5  # The share of a defect's box that must be inside an insulator's.
 
 
-def search(path: Path, model: Model, conf: float, tile_size: int | None) -> tuple[Photo, list[Detection]]:
-    """The photo, and everything that the model finds in it, the most confident first."""
-    photo = Photo(path, detail=model.input_size / tile_size if tile_size else 0)
-    views = [photo.area, *(tiles(photo.area.width, photo.area.height, tile_size) if tile_size else ())]
-    return photo, merge({view: _look(photo, view, model, conf) for view in views}, photo.area)
+def search(photo: Photo, model: Model, settings: Settings) -> Detections:
+    """Everything that the model finds in the photo, the most confident first."""
+    views = [photo.area, *(tiles(*photo.area[2:], settings.tile_size) if settings.tile_size else ())]
+    return merge({view: _look(photo, view, model, settings.conf) for view in views}, photo.area)
 
 
-def _look(photo: Photo, view: Rect, model: Model, conf: float) -> Iterator[Detection]:
+def _look(photo: Photo, view: Rect, model: Model, conf: float) -> Detections:
     picture = photo.part(view, model.input_size)
+    (found,) = model.detect([picture], model.input_size, conf)
     scale = (view.width / picture.width, view.height / picture.height) * 2
-    corner = view[:2] * 2
-    for name, confidence, edges in model.detect(picture, conf):
-        moves = zip(edges, scale, corner, strict=True)
-        box = Rect(*(round(edge * factor + offset) for edge, factor, offset in moves)) & view
-        if box.area:
-            yield Detection(name, round(float(confidence), 4), box)
+    boxes = np.round(found.boxes * scale + view[:2] * 2).clip(view[:2] * 2, view[2:] * 2)
+    return Detections(boxes, found.scores, found.labels)[(boxes[:, 2:] > boxes[:, :2]).all(axis=1)]
 
 
 def insulator_under(defect: Rect, insulators: Sequence[Rect]) -> int | None:

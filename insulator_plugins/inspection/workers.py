@@ -1,13 +1,14 @@
 """Several photos at a time: decoding one takes longer than a small model, and Pillow lets other threads run."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 
 from PIL import Image
 
-from insulator_plugins.runners.model import Model, Prediction
+from insulator_plugins.imaging.detections import Detections
+from insulator_plugins.runners.model import Model
 
 PHOTOS_AT_ONCE = 3  # Each holds its decoded pixels in memory.
 
@@ -18,8 +19,8 @@ def workers(model: Model) -> Iterator[tuple[Callable[..., Iterator], Model]]:
     # One thread, not a lock: torch would start a team of threads for each caller.
     with ThreadPoolExecutor(1) as model_thread:
 
-        def detect(picture: Image.Image, conf: float) -> list[Prediction]:
-            return model_thread.submit(lambda: list(model.detect(picture, conf))).result()
+        def detect(pictures: Sequence[Image.Image], size: int, conf: float) -> list[Detections]:
+            return model_thread.submit(model.detect, pictures, size, conf).result()
 
         pool = ThreadPoolExecutor(PHOTOS_AT_ONCE)
         try:

@@ -1,25 +1,15 @@
 """What an inspection needs from a detector, whichever library runs it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from PIL import Image
 
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.imaging.rectangles import Rect
+from insulator_plugins.imaging.detections import Detections
 from insulator_plugins.spelling import name_key
 
 _INSULATOR_NAMES = ("insulator", "insulators", "insulator string", "绝缘子", "绝缘子串")
-
-# A class name, a confidence, and x1, y1, x2, y2 in pixels of the picture that the model was shown.
-Prediction = tuple[str, float, Sequence[float]]
-
-
-class Detection(NamedTuple):
-    name: str
-    confidence: float
-    box: Rect
 
 
 @dataclass(frozen=True)
@@ -27,8 +17,10 @@ class Model:
     name: str
     sha256: str  # Tells its results from another model's.
     classes: Sequence[str]
-    input_size: int  # The longest side that it looks at. Finer detail need not be decoded.
-    detect: Callable[[Image.Image, float], Iterable[Prediction]]  # Takes the lowest confidence to report.
+    input_size: int  # The longest side that it was trained on.
+    # Takes pictures, the longest side to scale them to, and the lowest confidence. Boxes are in each picture's pixels.
+    detect: Callable[[Sequence[Image.Image], int, float], list[Detections]]
+    limits: str | None = None  # A sentence.
 
     def defect_classes(self, wanted: Sequence[str] = ()) -> list[str]:
         """The `wanted` classes in the model's spelling, or else all but the insulators."""

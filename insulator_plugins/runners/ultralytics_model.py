@@ -1,6 +1,6 @@
 """Any Ultralytics detector or export, as the model of an inspection."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +9,10 @@ from ultralytics import YOLO
 
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.files import sha256
-from insulator_plugins.runners.model import Model, Prediction
+from insulator_plugins.imaging.detections import Detections, from_rows
+from insulator_plugins.runners.model import Model
 from insulator_plugins.runners.weights_path import check_weights_path
-from insulator_plugins.zoo.weights import stored_at
+from insulator_plugins.zoo.weights import shipped, stored_at
 
 _QUIETLY = {"verbose": False, "save": False}
 
@@ -29,9 +30,10 @@ def load_model(weights: Path) -> Model:
     # Left alone, the host would run a dynamic export at 640 pixels, whatever it was made for.
     imgsz = getattr(yolo.predictor.model, "imgsz", None) or yolo.predictor.imgsz
 
-    def detect(picture: Image.Image, conf: float) -> Iterator[Prediction]:
-        (result,) = yolo.predict(picture, conf=conf, imgsz=imgsz, **_QUIETLY)
-        for *edges, confidence, number in result.boxes.data.tolist():
-            yield result.names[int(number)], confidence, edges
+    def detect(pictures: Sequence[Image.Image], size: int, conf: float) -> list[Detections]:
+        results = (yolo.predict(picture, conf=conf, imgsz=imgsz, **_QUIETLY)[0] for picture in pictures)
+        return [from_rows(result.boxes.data.cpu()) for result in results]
 
-    return Model(weights.name, sha256(stored_at(weights)), list(trial.names.values()), int(np.max(imgsz)), detect)
+    limits = f"{record.name} {record.limits}" if (record := shipped(weights)) else None
+    classes = list(trial.names.values())
+    return Model(weights.name, sha256(stored_at(weights)), classes, int(np.max(imgsz)), detect, limits)

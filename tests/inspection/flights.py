@@ -7,6 +7,11 @@ from PIL import Image, ImageDraw
 from PIL.ExifTags import GPS, IFD, Base
 from scipy import ndimage
 
+from insulator_plugins.imaging.detections import from_rows
+from insulator_plugins.imaging.photos import PhotoFile
+from insulator_plugins.inspection.photo import Photo
+from insulator_plugins.inspection.report.results import Settings
+from insulator_plugins.inspection.search import search
 from insulator_plugins.runners.model import Model
 
 SKY, BLUE, RED, GREEN = (90, 90, 90), (0, 0, 255), (255, 0, 0), (0, 255, 0)
@@ -44,20 +49,33 @@ def exif(latitude=("N", 10, 30, 0), longitude=("E", 20, 15, 36), altitude=(0, 12
 def colour_model(classes=CLASSES, input_size=320, before=lambda: None, sha256="colours"):
     """Blue is the first class, red the second and green the third. `before` runs for each view."""
 
-    def detect(picture, conf):
+    def find(picture, size, conf):
         before()
         picture = picture.copy()
         width = picture.width
-        picture.thumbnail((input_size, input_size))  # Like a network, it cannot see finer detail.
+        picture.thumbnail((size, size))  # Like a network, it cannot see finer detail.
         pixels = np.asarray(picture)
         scale = width / picture.width
-        for name, channel, confidence in zip(classes, (2, 0, 1), (0.8, 0.9, 0.5), strict=False):
+        for label, channel, confidence in zip(range(len(classes)), (2, 0, 1), (0.8, 0.9, 0.5), strict=False):
             for rows, columns in ndimage.find_objects(ndimage.label(pixels[..., channel] > 170)[0]):
                 edges = columns.start, rows.start, columns.stop, rows.stop
                 if confidence >= conf and min(edges[2] - edges[0], edges[3] - edges[1]) >= 8:
-                    yield name, confidence, [edge * scale for edge in edges]
+                    yield *(edge * scale for edge in edges), confidence, label
+
+    def detect(pictures, size, conf):
+        return [from_rows(list(find(picture, size, conf))) for picture in pictures]
 
     return Model("colours", sha256, classes, input_size, detect)
+
+
+def named(found, classes=CLASSES):
+    """Detections as tuples of a class name, a confidence and a box."""
+    return list(zip((classes[label] for label in found.labels), found.scores, found.rects(), strict=True))
+
+
+def searched(path, model, tile_size=None, close_look=False):
+    settings = Settings(model.sha256, 0.25, tile_size, model.defect_classes(), close_look)
+    return named(search(Photo(PhotoFile(path)), model, settings), model.classes)
 
 
 def table(path):

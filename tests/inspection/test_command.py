@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from datasets.sources import picture, write
-from inspection.flights import save, table
+from inspection.flights import save, searched, table
 from support import REPOSITORY
 from typer.testing import CliRunner
 from ultralytics import YOLO
@@ -14,7 +14,6 @@ from yolo_support import eager, tiny_yaml
 
 from insulator_plugins.cli import app
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.inspection.search import search
 from insulator_plugins.runners.ultralytics_model import load_model
 
 
@@ -45,10 +44,10 @@ def test_a_checkpoint_and_its_export_find_what_the_host_finds(checkpoint, photo)
     for weights in (checkpoint, export):
         model = load_model(weights)
         assert (model.classes, model.input_size) == (["insulator", "破损"], 128)
-        best = search(photo, model, 0.25, None)[1][0]
-        assert best.name == model.classes[int(expected.cls[0])]
-        assert best.confidence == pytest.approx(expected.conf[0].item(), abs=1e-3)
-        assert best.box == pytest.approx(expected.xyxy[0].tolist(), abs=1)
+        name, confidence, box = searched(photo, model)[0]
+        assert name == model.classes[int(expected.cls[0])]
+        assert confidence == pytest.approx(expected.conf[0].item(), abs=1e-3)
+        assert box == pytest.approx(expected.xyxy[0].tolist(), abs=1)
 
 
 def test_bad_photos_fail_the_run_after_the_others_are_done(checkpoint, card, out, tmp_path, monkeypatch):

@@ -52,8 +52,10 @@ def test_every_photo_gets_a_row_and_stays_as_it_was(card, out):
     results = inspect(card, colour_model(), out)
     assert statuses(out) == {
         "100/DJI_0001.JPG": "defects",
+        "100/DJI_0001.DNG": "passed_over",
         "100/DJI_0003.DNG": "unreadable",
-        "101/DJI_0001.JPG": "none_found",
+        "100/DJI_0004.MP4": "passed_over",
+        "101/DJI_0001.JPG": "no_insulator",
         "101/DJI_0002.JPG": "defects",
     }
     assert len({result.preview for result in results}) == 4
@@ -107,7 +109,7 @@ from insulator_plugins.inspection.inspect import inspect
 calls = itertools.count(1)
 def kill():
     for _ in range(3000):  # Other threads are still saving the first two.
-        if sum(file.stat().st_size > 0 for file in pathlib.Path(sys.argv[2]).glob("results/*")) == 2:
+        if sum(file.stat().st_size > 0 for file in pathlib.Path(sys.argv[2]).glob("results/*.json")) == 2:
             break
         time.sleep(0.01)
     os.kill(os.getpid(), signal.SIGKILL)
@@ -149,7 +151,7 @@ def test_what_was_half_written_or_deleted_is_made_again(flight, out, loss):
         next(out.glob("results/*")).write_bytes(b'{"photo": "a')
     else:
         next(out.glob("pictures/*")).unlink()
-    assert photos_searched(flight, out) == 1
+    assert photos_searched(flight, out) == (loss == "result")
     assert contents(out) == before
 
 
@@ -197,8 +199,10 @@ def test_a_folder_that_is_not_a_report_is_left_alone(flight, out, files):
 def test_a_newer_format_is_left_alone(flight, out):
     inspect(flight, colour_model(), out)
     manifest = json.loads((out / "inspection.json").read_bytes())
-    assert (manifest["format"], manifest["version"]) == ("insulator-inspection", 1)
-    assert_refused(flight, write(out, {"inspection.json": manifest | {"version": 2}}), "newer release")
+    assert (manifest["format"], manifest["version"]) == ("insulator-inspection", 2)
+    assert_refused(flight, write(out, {"inspection.json": manifest | {"version": 3}}), "newer release")
+    for version in (0, "2", None):
+        assert_refused(flight, write(out, {"inspection.json": manifest | {"version": version}}), "no such version")
 
 
 def test_a_folder_without_photos_starts_no_report(card, out):

@@ -108,7 +108,7 @@ def test_a_long_flight_shows_one_page_of_cards_at_a_time(card, out, visit):
         for n in range(2000)
     ]
     settings = Settings("colours", 0.25, None, ["broken", "flashover"])
-    write_page(ReportFolder(out, settings), results, "long", "colours", settings)
+    write_page(ReportFolder(out), results, "long", "colours", settings)
     page = visit()
     expect(page.locator("#show-defects")).to_have_text("6,000 defects")
     expect(page.locator("#plot circle")).to_have_count(2000)

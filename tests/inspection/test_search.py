@@ -1,23 +1,23 @@
 """Tiles, merging, and boxes that land where the objects are."""
 
 import pytest
-from inspection.flights import BLUE, DEFECT, RED, SKY, STRING, colour_model, paint, save
+from inspection.flights import BLUE, CLASSES, DEFECT, RED, SKY, STRING, colour_model, named, paint, save, searched
 from PIL import Image, ImageDraw
 from PIL.ExifTags import Base
 
+from insulator_plugins.imaging.detections import from_rows
+from insulator_plugins.imaging.photos import PhotoFile
 from insulator_plugins.imaging.rectangles import Rect
-from insulator_plugins.inspection.merging import merge
+from insulator_plugins.inspection import merging
 from insulator_plugins.inspection.photo import Photo
-from insulator_plugins.inspection.search import insulator_under, search
-from insulator_plugins.runners.model import Detection
+from insulator_plugins.inspection.search import insulator_under
 
 PHOTO = Rect(0, 0, 2600, 1000)
 LEFT, MIDDLE, RIGHT = (Rect(x, 0, x + 1000, 1000) for x in (0, 800, 1600))
 
 
 def boxes(path, tile_size=None, **model):
-    _, detections = search(path, colour_model(**model), 0.25, tile_size)
-    return sorted((found.name, tuple(found.box)) for found in detections)
+    return sorted((name, tuple(box)) for name, _, box in searched(path, colour_model(**model), tile_size))
 
 
 def near(box, pixels=4):
@@ -25,7 +25,12 @@ def near(box, pixels=4):
 
 
 def seen(box, confidence=0.5, name="insulator"):
-    return Detection(name, confidence, Rect(*box))
+    return name, confidence, Rect(*box)
+
+
+def merge(views, photo):
+    rows = {view: [(*box, score, CLASSES.index(name)) for name, score, box in found] for view, found in views.items()}
+    return named(merging.merge({view: from_rows(found) for view, found in rows.items()}, photo))
 
 
 def pieces(*objects):
@@ -55,7 +60,7 @@ def test_slanting_strings_stay_one_box_each(card, lines):
 
 def test_pieces_join_where_the_whole_photo_missed_them_and_parallel_strings_stay_apart():
     strings = (100, 300, 2500, 420), (100, 400, 2500, 520)
-    assert sorted(found.box for found in merge(pieces(*strings), PHOTO)) == list(strings)
+    assert sorted(box for *_, box in merge(pieces(*strings), PHOTO)) == list(strings)
 
 
 def test_pieces_complete_a_string_that_the_whole_photo_saw_in_part():
@@ -107,7 +112,7 @@ def test_a_photo_decoded_small_has_full_size_boxes_and_sharp_crops(card):
     tags[Base.Orientation] = 6
     path = save(card / "a.jpg", paint([(RED, defect)], (1203, 4101)).rotate(90, expand=True), exif=tags)
     assert boxes(path, input_size=1024) == [("broken", near(defect))]
-    photo = Photo(path, detail=0)
+    photo = Photo(PhotoFile(path))
     assert photo.area == (0, 0, 1203, 4101)
     assert 1024 <= photo.preview().height <= 2048
     crop = photo.crop(defect)
