@@ -12,6 +12,7 @@ REPOSITORY = Path(__file__).resolve().parents[1]
 # Counted from the layer tables, with one class for the MobileNet paper and two for the YOLOv5 paper.
 PARAMETERS = {
     "insulator_lite": 1_526_663,  # in neither paper; three classes
+    "insulator_base": 22_425_515,  # likewise
     "cspdarknet_yolov4": 63_937_686,
     "mnv1_yolov4": 40_527_478,
     "mnv2_yolov4": 38_636_598,

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from insulator_plugins.detection.anchors import MAX_SIZE_RATIO, shape_iou, size_ratio
 from insulator_plugins.detection.boxes import Targets, centres, iou, sizes
@@ -12,7 +13,7 @@ ALIGNED_PER_BOX = 10
 
 
 class Positives(NamedTuple):
-    """The matches on one level, or for `assign_aligned` on all."""
+    """The matches on one level."""
 
     slots: Tensor  # indices into the level's predictions, flattened from (batch, height, width, anchor)
     targets: Targets
@@ -42,36 +43,42 @@ def assign_nearby_anchors(targets: Targets, anchors: Tensor, level: int, stride:
     return Positives(_slots(targets.images, cells[target, neighbour], anchor, shape), targets)
 
 
+@torch.no_grad()
 def assign_aligned(
     targets: Targets, boxes: Tensor, logits: Tensor, points: Tensor, stride: int
-) -> tuple[Positives, Tensor]:
+) -> tuple[Tensor, Tensor]:
     """TOOD: the cells in a box whose predictions already have the best score and overlap together.
 
-    `points` are the cells' centres, and `stride` is the finest. Also returns the score that each positive should
-    learn: its target's best IoU, shared out by alignment.
+    `points` are the cells' centres, and `stride` is the finest. Returns what each cell should predict, shaped as
+    `boxes` and `logits`. A positive's score is its target's best IoU, shared out by alignment; other scores are zero.
+
+    No shape depends on a value and nothing waits for the device, so a training step can be one CUDA graph.
+    A target without area gets no cell, and may serve as padding.
     """
-    # A box smaller than two cells could fall between their centres.
-    reach = (sizes(targets.boxes) / 2).clamp(min=stride)[:, None]
-    target, cell = ((points - centres(targets.boxes)[:, None]).abs() <= reach).all(dim=2).nonzero(as_tuple=True)
-    image = targets.images[target]
-    overlap = iou(boxes[image, cell], targets.boxes[target])
-    alignment = logits[image, cell, targets.labels[target]].sigmoid().sqrt() * overlap**6
-
-    table = alignment.new_zeros(len(targets.boxes), len(points)).index_put_((target, cell), alignment)
-    lowest = table.topk(min(ALIGNED_PER_BOX, len(points))).values[:, -1]
-    chosen = (alignment >= lowest[target]) & (alignment > 0)
+    images, labels = targets.images, targets.labels.clamp(min=0)
+    # The tables below have a row for each target and a column for each cell of its image.
+    reach = (sizes(targets.boxes) / 2).clamp(min=stride)  # a box under two cells could fall between their centres
+    inside = ((points - centres(targets.boxes)[:, None]).abs() <= reach[:, None]).all(dim=2)
+    overlap = iou(boxes[images], targets.boxes[:, None]) * inside
+    alignment = logits[images, :, labels].sigmoid().sqrt() * overlap**6
+    lowest = alignment.topk(min(ALIGNED_PER_BOX, len(points))).values[:, -1:]
+    chosen = (alignment >= lowest) & (alignment > 0)
     # A cell predicts one box, so of several that chose it the one that it overlaps most is kept.
-    slots = image * len(points) + cell
-    chosen &= overlap == highest(overlap * chosen, slots, logits.shape[:2].numel())[slots]
-    target, slots, overlap, alignment = (x[chosen] for x in (target, slots, overlap, alignment))
+    chosen &= overlap == highest(overlap * chosen, images, len(boxes))[images]
 
-    best_overlap, best_alignment = (highest(x, target, len(targets.boxes))[target] for x in (overlap, alignment))
-    return Positives(slots, targets.select(target)), best_overlap * alignment / best_alignment
+    overlap, alignment = overlap * chosen, alignment * chosen
+    quality = torch.where(chosen, alignment / alignment.amax(1, keepdim=True) * overlap.amax(1, keepdim=True), 0)
+    batch, cells, classes = logits.shape
+    scores = highest(quality, images * classes + labels, batch * classes).view(batch, classes, cells)
+    numbers = torch.arange(1, len(images) + 1, device=images.device)  # 0 is for the cells that have no target
+    owners = highest(numbers[:, None] * chosen, images, batch)
+    return pad(targets.boxes, (0, 0, 1, 0))[owners], scores.transpose(1, 2)
 
 
 def highest(values: Tensor, groups: Tensor, num_groups: int) -> Tensor:
-    """Each group's highest value, or zero if that is more."""
-    return values.new_zeros(num_groups).scatter_reduce(0, groups, values, "amax")
+    """Each group's highest value, or zero if that is more. `groups` has a number for each row of `values`."""
+    index = groups.view(-1, *[1] * (values.ndim - 1)).expand_as(values)
+    return values.new_zeros(num_groups, *values.shape[1:]).scatter_reduce(0, index, values, "amax")
 
 
 def _centre_cells(targets: Targets, stride: int, shape: torch.Size) -> Tensor:

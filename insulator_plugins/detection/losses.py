@@ -1,4 +1,4 @@
-"""The heads' losses. Equation numbers are those of the paper that each head comes from."""
+"""The anchor heads' losses. Equation numbers are those of the paper that each head comes from."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -30,7 +30,9 @@ class Predictions(NamedTuple):
 MatchedLevels = Sequence[tuple[Predictions, Positives]]
 
 
-def yolov4_loss(levels: MatchedLevels, image_area: int, label_smoothing: float) -> dict[str, Tensor]:
+def yolov4_loss(
+    levels: MatchedLevels, image_area: int, label_smoothing: float, class_weights: Tensor | None
+) -> dict[str, Tensor]:
     """CIoU weighted towards small boxes, and cross-entropies (eqs. 11-17), summed per positive."""
     terms = []
     for predictions, (slots, targets) in levels:
@@ -46,12 +48,16 @@ def yolov4_loss(levels: MatchedLevels, image_area: int, label_smoothing: float) 
         counted = torch.maximum(is_object, (covers == 0).float())
         objectness = cross_entropy(predictions.objectness, is_object, counted, reduction="sum")
 
-        terms.append(torch.stack([box, objectness, _class_loss(classes, targets.labels, label_smoothing)]))
+        terms.append(
+            torch.stack([box, objectness, _class_loss(classes, targets.labels, label_smoothing, class_weights)])
+        )
     positives = sum(len(level.slots) for _, level in levels)
     return _named(torch.stack(terms).sum(dim=0) / max(positives, 1))
 
 
-def yolov5_loss(levels: MatchedLevels, image_area: int, label_smoothing: float) -> dict[str, Tensor]:
+def yolov5_loss(
+    levels: MatchedLevels, image_area: int, label_smoothing: float, class_weights: Tensor | None
+) -> dict[str, Tensor]:
     """GIoU and cross-entropies (eqs. 3-6), as means per level, with the gains of YOLOv5 3.1."""
     terms = []
     for index, (predictions, (slots, targets)) in enumerate(levels):
@@ -66,23 +72,9 @@ def yolov5_loss(levels: MatchedLevels, image_area: int, label_smoothing: float) 
 
         # The gain of 0.5 * classes / 80 times the mean over classes. One class needs no telling apart.
         gain = 0.5 / 80 if num_classes > 1 else 0.0
-        label = gain * _class_loss(classes, targets.labels, label_smoothing) / positives
+        label = gain * _class_loss(classes, targets.labels, label_smoothing, class_weights) / positives
         terms.append(torch.stack([box, objectness, label]))
     return _named(torch.stack(terms).sum(dim=0) * 3 / len(levels))
-
-
-def task_aligned_loss(
-    boxes: Tensor, logits: Tensor, positives: Positives, quality: Tensor, label_smoothing: float
-) -> dict[str, Tensor]:
-    """CIoU, and cross-entropy towards each positive's `quality`, both per unit of quality."""
-    slots, targets = positives
-    box = (quality * complete_box_iou_loss(boxes.flatten(0, 1)[slots], targets.boxes)).sum()
-
-    logits = logits.flatten(0, 1)
-    wanted = quality[:, None] * _class_targets(targets.labels, logits.shape[1], label_smoothing)
-    truth = torch.zeros_like(logits).scatter_reduce(0, slots[:, None].expand_as(wanted), wanted, "amax")
-    total = quality.sum().clamp(min=1)
-    return {"box": 5 * box / total, "cls": cross_entropy(logits, truth, reduction="sum") / total}
 
 
 def _spread(slots: Tensor, values: Tensor, like: Tensor) -> Tensor:
@@ -90,12 +82,9 @@ def _spread(slots: Tensor, values: Tensor, like: Tensor) -> Tensor:
     return highest(values, slots, like.numel()).view_as(like)
 
 
-def _class_loss(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
-    return cross_entropy(logits, _class_targets(labels, logits.shape[1], smoothing), reduction="sum")
-
-
-def _class_targets(labels: Tensor, num_classes: int, smoothing: float) -> Tensor:
-    return one_hot(labels, num_classes) * (1 - smoothing) + smoothing / 2
+def _class_loss(logits: Tensor, labels: Tensor, smoothing: float, class_weights: Tensor | None) -> Tensor:
+    wanted = one_hot(labels, logits.shape[1]) * (1 - smoothing) + smoothing / 2
+    return cross_entropy(logits, wanted, class_weights, reduction="sum")
 
 
 def _named(terms: Tensor) -> dict[str, Tensor]:

@@ -4,12 +4,16 @@ Ultralytics pickles class paths into checkpoints, so these modules' paths and th
 part of the stored format.
 """
 
+from insulator_plugins.nn.anchor_free_head import AnchorFreeHead
 from insulator_plugins.nn.anchor_heads import AnchorHead, YOLOv4Head, YOLOv5Head
 from insulator_plugins.nn.attention import ECA, scSE
 from insulator_plugins.nn.bifpn import BiFPN
 from insulator_plugins.nn.blocks import BCSP, CBH, CBR, DBRCBR, SPP
 from insulator_plugins.nn.darknet import CSPDarknet53, Darknet53
+from insulator_plugins.nn.dino_backbone import DinoBackbone
+from insulator_plugins.nn.distribution_head import DistributionHead
 from insulator_plugins.nn.head import Head
+from insulator_plugins.nn.pretrained import PretrainedBackbone
 from insulator_plugins.nn.pyramid import Backbone, Level, Pyramid
 from insulator_plugins.nn.task_aligned_head import TaskAlignedHead
 from insulator_plugins.nn.timm_backbone import MobileNetV1, TimmBackbone
@@ -18,10 +22,12 @@ from insulator_plugins.nn.yolov5 import YOLOv5Backbone, YOLOv5Neck
 
 # The parts of a model, by the names that YAMLs and configs use.
 BACKBONES: dict[str, type[Backbone]] = {
-    part.__name__: part for part in (MobileNetV1, TimmBackbone, Darknet53, CSPDarknet53, YOLOv5Backbone)
+    part.__name__: part for part in (MobileNetV1, TimmBackbone, DinoBackbone, Darknet53, CSPDarknet53, YOLOv5Backbone)
 }
 NECKS: dict[str, type[Pyramid]] = {part.__name__: part for part in (YOLOv3FPN, YOLOv4Neck, YOLOv5Neck, BiFPN)}
-HEADS: dict[str, type[Head]] = {part.__name__: part for part in (YOLOv4Head, YOLOv5Head, TaskAlignedHead)}
+HEADS: dict[str, type[Head]] = {
+    part.__name__: part for part in (YOLOv4Head, YOLOv5Head, TaskAlignedHead, DistributionHead)
+}
 
 __all__ = [
     "BACKBONES",
@@ -33,14 +39,18 @@ __all__ = [
     "HEADS",
     "NECKS",
     "SPP",
+    "AnchorFreeHead",
     "AnchorHead",
     "Backbone",
     "BiFPN",
     "CSPDarknet53",
     "Darknet53",
+    "DinoBackbone",
+    "DistributionHead",
     "Head",
     "Level",
     "MobileNetV1",
+    "PretrainedBackbone",
     "Pyramid",
     "TaskAlignedHead",
     "TimmBackbone",

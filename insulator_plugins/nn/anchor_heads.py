@@ -86,7 +86,7 @@ class AnchorHead(Head):
         predictions = self._predictions(raw, level)
         return predictions.boxes, self._scores(predictions)
 
-    def loss(self, maps: Sequence[Tensor], targets: Targets) -> dict[str, Tensor]:
+    def loss(self, maps: Sequence[Tensor], targets: Targets, class_weights: Tensor | None = None) -> dict[str, Tensor]:
         targets, anchors = targets.with_area(), self.anchor_sizes.float()
         levels = []
         for level, (raw, stride) in enumerate(zip(maps, self.strides, strict=True)):
@@ -94,7 +94,7 @@ class AnchorHead(Head):
             positives = type(self).assign(targets, anchors, level, stride, shape)
             levels.append((self._predictions(raw, level), positives))
         image_area = maps[0].shape[2:].numel() * self.strides[0] ** 2
-        return type(self).criterion(levels, image_area, self.label_smoothing)
+        return type(self).criterion(levels, image_area, self.label_smoothing, class_weights)
 
     def _predictions(self, raw: Tensor, level: int) -> Predictions:
         batch, _, height, width = raw.shape

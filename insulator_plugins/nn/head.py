@@ -42,8 +42,11 @@ class Head(nn.Module):
         boxes, scores = zip(*(self.decode_level(raw, level) for level, raw in enumerate(maps)), strict=True)
         return torch.cat(boxes, dim=1), torch.cat(scores, dim=1)
 
-    def loss(self, maps: Sequence[Tensor], targets: Targets) -> dict[str, Tensor]:
-        """Named terms, which do not grow with the batch size."""
+    def loss(self, maps: Sequence[Tensor], targets: Targets, class_weights: Tensor | None = None) -> dict[str, Tensor]:
+        """Terms named "box", "obj", "cls" or "dfl", which do not grow with the batch size.
+
+        `class_weights` has a factor for each class's part of "cls".
+        """
         raise NotImplementedError
 
     def loss_scale(self, batch_size: int) -> float:

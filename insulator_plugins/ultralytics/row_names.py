@@ -6,9 +6,9 @@ from typing import Any
 # Spelled out, so that a stock model is told from ours without importing the networks.
 ROW_NAMES = (
     *("scSE", "ECA", "CBR", "CBH", "DBRCBR", "BCSP", "YOLOv4SPP"),
-    *("MobileNetV1", "TimmBackbone", "Darknet53", "CSPDarknet53", "YOLOv5Backbone"),
+    *("MobileNetV1", "TimmBackbone", "DinoBackbone", "Darknet53", "CSPDarknet53", "YOLOv5Backbone"),
     *("YOLOv3FPN", "YOLOv4Neck", "YOLOv5Neck", "BiFPN"),
-    *("YOLOv4Detect", "YOLOv5Detect", "TaskAlignedDetect"),
+    *("YOLOv4Detect", "YOLOv5Detect", "TaskAlignedDetect", "DistributionDetect"),
 )
 
 

@@ -62,8 +62,10 @@ def aligned(target_boxes, predicted, scores):
     numbers = torch.arange(len(target_boxes))
     targets = Targets(numbers * 0, numbers, torch.tensor(target_boxes).float())
     logits = torch.tensor(scores).logit()[None, :, None].expand(-1, -1, len(target_boxes))
-    (slots, matched), quality = assign_aligned(targets, torch.tensor([predicted]).float(), logits, points, 8)
-    return dict(zip(slots.tolist(), zip(matched.labels.tolist(), quality.tolist(), strict=True), strict=True))
+    (wanted,), (quality,) = assign_aligned(targets, torch.tensor([predicted]).float(), logits, points, 8)
+    found = {cell: (target, quality[cell, target].item()) for cell, target in quality.nonzero().tolist()}
+    assert all(wanted[cell].tolist() == target_boxes[target] for cell, (target, _) in found.items())
+    return found
 
 
 def test_alignment_takes_the_ten_best_cells_inside_a_box_and_shares_out_the_best_overlap():

@@ -1,0 +1,9 @@
+# Our own accurate model. Train it with model.backbone.pretrained=True.
+_base_ = "_base_/base.py"
+
+model = dict(
+    backbone=dict(type="DinoBackbone", pretrained=False),
+    neck=dict(type="BiFPN", width=128, repeats=2, activation="relu"),
+    bbox_head=dict(type="DistributionHead"),
+    test_cfg=dict(soft_nms=True),
+)
