@@ -1,6 +1,6 @@
 """The register of the trained weights that ship with the package. No other code names one of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 
@@ -21,15 +21,25 @@ class Weights:
 
 _LITE = Weights(
     name="insulator_lite.pt",
-    sha256="a3acadf6ef5748f45ce5e3223e0b4fa4c49cf1400c4e327bd57d9cbf711a15cc",
+    sha256="5c0be9637773cd2db47c2d2cb9130daa43efeefe78e1daf4fc49ccfc1b8a006c",
     classes=("insulator", "broken", "pollution-flashover"),
     image_size=640,
-    data="232 photos of IDD",
-    credit="IDD: Zheng, Wu, Zhang, Wang and Xu, Sensors 22(22), 8801, 2022, CC BY 4.0.",
-    limits="knows close-ups of porcelain insulators. On others, fine-tune it before you trust it.",
+    data="232 photos of IDD, 516 of CPLID, 56 aerial photos and rendered scenes",
+    credit=(
+        "IDD: Zheng, Wu, Zhang, Wang and Xu, Sensors 22(22), 8801, 2022, CC BY 4.0. "
+        "CPLID: Tao, Zhang, Wang, Liu, Zhang and Xu, IEEE Trans. SMC: Systems, 2018, no terms stated. "
+        "Aerial photos: Dennis Baldwin, CC0, and Piero Toffanin, BSD-2-Clause."
+    ),
+    limits=(
+        "knows close-ups of damaged porcelain from photos, and missing glass discs from rendered scenes alone. "
+        "It can miss a disc at a string's end, and mark fittings. It does not certify a line as sound."
+    ),
+)
+_BASE = replace(  # lite's teacher, trained on the same data
+    _LITE, name="insulator_base.pt", sha256="309d81d7647165e1e169da4a3ea76dc2595eda0f4d2698ce07105087d51d2510"
 )
 
-WEIGHTS = {weights.name: weights for weights in (_LITE,)}
+WEIGHTS = {weights.name: weights for weights in (_LITE, _BASE)}
 DEFAULT_FOR_INSPECTION = _LITE.name
 DEFAULT_FOR_FINE_TUNING = _LITE.name
 
