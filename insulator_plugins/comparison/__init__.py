@@ -1,0 +1,1 @@
+"""Training several models alike, and scoring them with intervals."""
