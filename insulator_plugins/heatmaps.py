@@ -1,5 +1,7 @@
 """Draw score heat maps over photos."""
 
+import hashlib
+import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -8,21 +10,25 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageOps
 
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.files import staged_folder
-from insulator_plugins.imaging.photos import PhotoError, list_photos, open_photo
+from insulator_plugins.files import Listing, scan, staged_folder
+from insulator_plugins.imaging.photos import PhotoError, is_photo, open_photo
 from insulator_plugins.terminal import progress
 
 Mapper = Callable[[Image.Image], NDArray[np.float32]]
 
 LONGEST_SIDE = 1600  # a heat map has no finer detail to show
+_LONGEST_NAME = 255  # bytes
 
 
 def write_heatmaps(source: Path, mappers: Mapping[str, Mapper], out: Path) -> list[PhotoError]:
     """One picture for each photo, with a panel for each model. Returns the photos that could not be read."""
-    root, photos = (source.parent, [source]) if source.is_file() else (source, list_photos(source))
+    root, listing = (source.parent, Listing([source], [], {})) if source.is_file() else (source, scan(source))
+    photos = [path for path in listing.files if path == source or is_photo(path)]
     if not photos:
         raise InsulatorError(f"{source} holds no photos.")
-    failures = []
+    failures = [
+        PhotoError(folder, f"cannot be read ({error.strerror})") for folder, error in listing.unreadable.items()
+    ]
     with staged_folder(out) as draft:
         for path in progress(photos, "Drawing"):
             try:
@@ -30,10 +36,18 @@ def write_heatmaps(source: Path, mappers: Mapping[str, Mapper], out: Path) -> li
             except PhotoError as error:
                 failures.append(error)
                 continue
-            target = draft / f"{path.relative_to(root)}.heatmap.jpg"  # a.jpg and a.png stay apart
+            target = draft / path.parent.relative_to(root) / _picture_name(path.name)
             target.parent.mkdir(parents=True, exist_ok=True)
             picture.save(target, quality=90)
     return failures
+
+
+def _picture_name(photo: str) -> str:
+    """With the photo's suffix, so that a.jpg and a.png stay apart. Shortened if no file system would take it."""
+    name, spelled = f"{photo}.heatmap.jpg", os.fsencode(photo)
+    if len(os.fsencode(name)) <= _LONGEST_NAME:
+        return name
+    return f"{photo[:50]}-{hashlib.sha256(spelled).hexdigest()[:8]}.heatmap.jpg"
 
 
 def _panels(photo: Image.Image, mappers: Mapping[str, Mapper]) -> Image.Image:

@@ -1,12 +1,12 @@
 """`insulator heatmap`"""
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from insulator_plugins.errors import InsulatorError
+from insulator_plugins.runners.offline import keep_offline
 
 
 def heatmap(
@@ -17,8 +17,7 @@ def heatmap(
     imgsz: Annotated[int | None, typer.Option(min=32, max=4096, help="Default: the model's training size.")] = None,
 ) -> None:
     """Draw where a model's scores are high over each photo."""
-    if not find_spec("ultralytics"):
-        raise InsulatorError("Heat maps need Ultralytics. Run: pip install ultralytics")
+    keep_offline()
     from insulator_plugins.heatmaps import write_heatmaps
     from insulator_plugins.runners.score_maps import ScoreMapper
     from insulator_plugins.terminal import printable

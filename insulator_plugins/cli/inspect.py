@@ -1,6 +1,5 @@
 """`insulator inspect`"""
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +7,7 @@ import typer
 
 from insulator_plugins.cli._tile_options import TileSize, chosen_tile_size
 from insulator_plugins.errors import InsulatorError
+from insulator_plugins.runners.offline import keep_offline
 from insulator_plugins.zoo.weights import DEFAULT_FOR_INSPECTION
 
 
@@ -32,8 +32,7 @@ def inspect(
     if not 0 < conf < 1:
         raise InsulatorError(f"--conf {conf}: give a confidence between 0 and 1.")
     tile_size = chosen_tile_size(tile, tile_size)
-    if not find_spec("ultralytics"):
-        raise InsulatorError("Inspecting needs Ultralytics. Run: pip install ultralytics")
+    keep_offline()
     from insulator_plugins.inspection.inspect import inspect as inspect_flight
     from insulator_plugins.inspection.report.folder import ReportFolder
     from insulator_plugins.inspection.report.results import NOT_INSPECTED

@@ -7,20 +7,18 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from PIL import Image
-from ultralytics import YOLO
 
 from insulator_plugins.detection.heatmap import score_map
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.imaging.letterbox import letterbox
-from insulator_plugins.runners.weights_path import check_weights_path
+from insulator_plugins.runners.loading import load_yolo
 
 
 class ScoreMapper:
     def __init__(self, weights: Path, classes: Sequence[str] = (), image_size: int | None = None) -> None:
-        check_weights_path(weights)
-        if weights.suffix != ".pt":
+        loaded = load_yolo(weights)
+        if not isinstance(loaded.model, torch.nn.Module):
             raise InsulatorError(f"{weights} is not an Ultralytics checkpoint (.pt).")
-        loaded = YOLO(weights)
         if loaded.task != "detect" or not hasattr(loaded.model.model[-1], "stride"):
             raise InsulatorError(f"{weights} is not a YOLO box detector, so it has no grid of scores.")
         self.model = loaded.model.eval()

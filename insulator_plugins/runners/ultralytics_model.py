@@ -5,26 +5,22 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from ultralytics import YOLO
 
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.files import sha256
 from insulator_plugins.imaging.detections import Detections, from_rows
+from insulator_plugins.runners.loading import load_yolo, plain_errors
 from insulator_plugins.runners.model import Model
-from insulator_plugins.runners.weights_path import check_weights_path
 from insulator_plugins.zoo.weights import shipped, stored_at
 
 _QUIETLY = {"verbose": False, "save": False}
 
 
 def load_model(weights: Path) -> Model:
-    check_weights_path(weights)
-    try:
-        yolo = YOLO(weights)
+    yolo = load_yolo(weights)
+    with plain_errors(weights):
         # An export is only loaded, and tells its classes and size, on first use.
         (trial,) = yolo.predict(Image.new("RGB", (64, 64)), **_QUIETLY)
-    except Exception as error:  # Each runtime has errors of its own.
-        raise InsulatorError(f"Ultralytics cannot run {weights}: {error}") from error
     if trial.boxes is None:
         raise InsulatorError(f"{weights} does not find upright boxes: its task is {yolo.task!r}.")
     # Left alone, the host would run a dynamic export at 640 pixels, whatever it was made for.

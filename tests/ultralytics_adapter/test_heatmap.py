@@ -65,3 +65,17 @@ def test_two_models_side_by_side_and_a_broken_photo(brightness_detector, detecto
 def test_a_wrong_class_or_checkpoint_is_named(brightness_detector, photo):
     assert "no class 'pole'" in heatmap(photo, "--model", brightness_detector, "--out", "o", "--class", "pole").output
     assert "no model at missing.pt" in heatmap(photo, "--model", "missing.pt", "--out", "o").output
+
+
+@pytest.mark.parametrize("length", [0, 10, 999])
+def test_a_cut_checkpoint_gets_a_plain_error(brightness_detector, photo, length):
+    brightness_detector.write_bytes(brightness_detector.read_bytes()[:length])
+    assert "Error: Ultralytics cannot run" in heatmap(photo, "--model", brightness_detector, "--out", "o").output
+
+
+def test_photos_with_the_longest_names_each_get_a_picture(brightness_detector, tmp_path):
+    (tmp_path / "photos").mkdir()
+    for stem in ("x" * 250 + "a", "x" * 250 + "b", "塔" * 83):
+        Image.new("RGB", (64, 64)).save(f"photos/{stem}.jpg")
+    assert heatmap("photos", "--model", brightness_detector, "--out", "out").exit_code == 0
+    assert len(list(tmp_path.glob("out/*.heatmap.jpg"))) == 3
