@@ -12,10 +12,12 @@ from insulator_plugins.nn.blocks import BCSP, CBH, CBR, DBRCBR, SPP
 from insulator_plugins.nn.darknet import CSPDarknet53, Darknet53
 from insulator_plugins.nn.dino_backbone import DinoBackbone
 from insulator_plugins.nn.distribution_head import DistributionHead
+from insulator_plugins.nn.fusion import WeightedConcat, WeightedSum
 from insulator_plugins.nn.head import Head
 from insulator_plugins.nn.pretrained import PretrainedBackbone
 from insulator_plugins.nn.pyramid import Backbone, Level, Pyramid
 from insulator_plugins.nn.task_aligned_head import TaskAlignedHead
+from insulator_plugins.nn.timm_attention import TimmAttention
 from insulator_plugins.nn.timm_backbone import MobileNetV1, TimmBackbone
 from insulator_plugins.nn.yolov4_neck import YOLOv3FPN, YOLOv4Neck
 from insulator_plugins.nn.yolov5 import YOLOv5Backbone, YOLOv5Neck
@@ -53,7 +55,10 @@ __all__ = [
     "PretrainedBackbone",
     "Pyramid",
     "TaskAlignedHead",
+    "TimmAttention",
     "TimmBackbone",
+    "WeightedConcat",
+    "WeightedSum",
     "YOLOv3FPN",
     "YOLOv4Head",
     "YOLOv4Neck",

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-import torch
 from torch import Tensor, nn
 
 from insulator_plugins.nn.blocks import CBR, make_activation
+from insulator_plugins.nn.fusion import Fusion
 from insulator_plugins.nn.pyramid import Level, Pyramid, channels_of
 
 
@@ -56,23 +56,26 @@ class BiFPNLayer(nn.Module):
         return x
 
 
-class FusionNode(nn.Module):
+class FusionNode(Fusion):
     """Fast normalised fusion, an activation and a separable convolution."""
 
     def __init__(self, num_inputs: int, width: int, activation: str) -> None:
-        super().__init__()
-        self.weights = nn.Parameter(torch.ones(num_inputs))
+        super().__init__(num_inputs)
         self.activation = make_activation(activation)
         self.depthwise = nn.Conv2d(width, width, 3, padding=1, groups=width, bias=False)
         self.pointwise = CBR(width, width, bias=True, activation="none")
 
     def forward(self, inputs: list[Tensor]) -> Tensor:
-        weights = self.weights.relu()
-        shares = weights / (weights.sum() + 0.0001)
-        fused = inputs[0] * shares[0]
-        for index in range(1, len(inputs)):
-            fused = fused + inputs[index] * shares[index]
-        return self.pointwise(self.depthwise(self.activation(fused)))
+        return self.pointwise(self.depthwise(self.activation(self.add(inputs))))
+
+    def fold(self) -> None:
+        super().fold()
+        assert self.constants is not None
+        largest = max(self.constants)
+        if largest > 0 and isinstance(self.activation, nn.ReLU | nn.LeakyReLU | nn.Identity):
+            # A positive factor passes through these, so the convolution can carry it.
+            self.depthwise.weight.data = self.depthwise.weight.data * largest
+            self.constants = [factor / largest for factor in self.constants]
 
 
 def _downsample(x: Tensor) -> Tensor:

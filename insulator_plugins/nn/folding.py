@@ -1,4 +1,4 @@
-"""Fold BatchNorm into the convolution before it, for inference."""
+"""Do constant work once, for inference: BatchNorm goes into the convolution before it."""
 
 from itertools import pairwise
 
@@ -7,10 +7,15 @@ from torch.nn.utils import fuse_conv_bn_weights
 
 
 def fold_batch_norms(module: nn.Module) -> None:
-    """Fold in place. Our blocks and timm's both declare a BatchNorm right after the convolution it follows."""
+    """Fold in place, and call the `fold` method of each module that has one.
+
+    Our blocks and timm's both declare a BatchNorm right after the convolution that it follows.
+    """
     for parent in list(module.modules()):
+        if callable(fold := getattr(parent, "fold", None)):
+            fold()
         for (_, conv), (name, norm) in pairwise(list(parent.named_children())):
-            if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+            if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d) and _fits(conv, norm):
                 assert norm.running_mean is not None
                 assert norm.running_var is not None
                 conv.weight, conv.bias = fuse_conv_bn_weights(
@@ -23,6 +28,10 @@ def fold_batch_norms(module: nn.Module) -> None:
                     norm.bias,
                 )
                 setattr(parent, name, getattr(norm, "act", nn.Identity()))  # timm's hold their activation
+
+
+def _fits(conv: nn.Conv2d, norm: nn.BatchNorm2d) -> bool:
+    return conv.out_channels == norm.num_features  # timm's lambda layer normalises a part of the output
 
 
 def has_batch_norms(module: nn.Module) -> bool:

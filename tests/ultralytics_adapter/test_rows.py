@@ -20,7 +20,8 @@ DETECT = [[-1], 1, "Detect", ["nc"]]
 
 
 def test_the_list_of_row_names_is_complete():
-    assert set(ROW_NAMES) == {*rows.GATES, *rows.CONVOLUTIONS, rows.SPP_ROW, *BACKBONES, *NECKS, *HEAD_ROWS}
+    blocks = {*rows.GATES, *rows.CONVOLUTIONS, *rows.FUSIONS, rows.SPP_ROW, "Separable", "Level"}
+    assert set(ROW_NAMES) == {*blocks, *BACKBONES, *NECKS, *HEAD_ROWS}
 
 
 @pytest.mark.parametrize("scale", SCALES)

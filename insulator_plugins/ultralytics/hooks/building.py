@@ -1,9 +1,10 @@
 """Building a model from its YAML. One without plugin rows takes the stock path untouched."""
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
-from insulator_plugins.ultralytics.host import require_hooks, wraps
+from insulator_plugins.ultralytics.host import is_supported, require_hooks, require_supported, wraps
 from insulator_plugins.ultralytics.layers import our_batch_norms
 from insulator_plugins.ultralytics.row_names import has_plugin_rows
 
@@ -11,13 +12,39 @@ from insulator_plugins.ultralytics.row_names import has_plugin_rows
 def attach(tasks: Any) -> None:
     @wraps(tasks, "parse_model", any_version=True)
     def parse_our_rows(stock: Callable[..., Any], model: Any, channels: int, *args: Any, **kwargs: Any) -> Any:
-        if not has_plugin_rows(model):
-            return stock(model, channels, *args, **kwargs)
-        require_hooks()
-        from insulator_plugins.ultralytics.parser import parse
+        def parse_quietly(rows: dict[str, Any]) -> Any:
+            others = {name: value for name, value in kwargs.items() if name != "verbose"}
+            return stock(rows, channels, False, *args[1:], **others)[0]
 
-        verbose = args[0] if args else kwargs.pop("verbose", True)
-        return parse(lambda rows, ch, loud: stock(rows, ch, loud, *args[1:], **kwargs), model, channels, verbose)
+        if has_plugin_rows(model):
+            require_hooks()
+            from insulator_plugins.ultralytics.parser import parse
+
+            return parse(parse_quietly, model, channels, verbose=args[0] if args else kwargs.get("verbose", True))
+        as_written = copy.deepcopy(model)  # the host edits the rows as it reads them
+        try:
+            return stock(model, channels, *args, **kwargs)
+        except Exception:
+            if is_supported():
+                from insulator_plugins.ultralytics.parser import blame_a_row
+
+                blame_a_row(parse_quietly, as_written)
+            raise
+
+    @wraps(tasks, "yaml_model_load", any_version=True)
+    def derive_variants(stock: Callable[..., Any], path: Any, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return stock(path, *args, **kwargs)  # so a file of that name wins
+        except FileNotFoundError:
+            from insulator_plugins.ultralytics.variants.names import Variant
+
+            if not Variant.is_meant(str(path)):
+                raise
+        from insulator_plugins.ultralytics.variants.derive import derive
+
+        require_supported()
+        variant = Variant.parse(str(path))
+        return derive(variant) | {"scale": variant.scale, "yaml_file": str(path)}
 
     @wraps(tasks, "initialize_weights")
     def keep_trunk_eps(stock: Callable[..., Any], model: Any, *args: Any, **kwargs: Any) -> Any:
