@@ -2,7 +2,7 @@
 _base_ = "_base_/base.py"
 
 model = dict(
-    backbone=dict(type="MobileNetV1", pretrained=False),
+    backbone=dict(type="MobileNetV1"),
     neck=dict(type="YOLOv4Neck", separable=False, scse_inputs=False, scse_upsampling=False, spp_depth=3),
     bbox_head=dict(type="YOLOv4Head"),
 )

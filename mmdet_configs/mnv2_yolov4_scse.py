@@ -2,7 +2,7 @@
 _base_ = "_base_/base.py"
 
 model = dict(
-    backbone=dict(type="TimmBackbone", name="mobilenetv2_100.ra_in1k", pretrained=False),
+    backbone=dict(type="TimmBackbone", name="mobilenetv2_100.ra_in1k"),
     neck=dict(type="YOLOv4Neck", separable=True, scse_inputs=True, scse_upsampling=True, spp_depth=5),
     bbox_head=dict(type="YOLOv4Head"),
 )

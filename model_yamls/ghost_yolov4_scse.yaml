@@ -2,7 +2,7 @@
 paper: {name: MobileNet, row: Improved GhostNet-YOLOv4, megabytes: 43.8}
 nc: 1
 backbone:
-  - [-1, 1, TimmBackbone, [{name: ghostnet_100.in1k, pretrained: false}]]
+  - [-1, 1, TimmBackbone, [{name: ghostnet_100.in1k}]]
 head:
   - [-1, 1, YOLOv4Neck, [{separable: true, scse_inputs: true, scse_upsampling: true, spp_depth: 5}]]
   - [-1, 1, YOLOv4Detect, [nc]]

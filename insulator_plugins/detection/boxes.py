@@ -52,7 +52,8 @@ def iou(first: Tensor, second: Tensor) -> Tensor:
 
 def cell_grid(feature: Tensor) -> Tensor:
     """The (x, y) index of each cell of a feature map, shaped (height, width, 2)."""
-    make = _grid.__wrapped__ if torch.jit.is_tracing() else _grid  # an export must follow its input's size
+    # An export must follow its input's size, and must not leave its fake tensors in the cache.
+    make = _grid.__wrapped__ if torch.jit.is_tracing() or type(feature) is not Tensor else _grid
     return make(feature.shape[2], feature.shape[3], feature.device)
 
 

@@ -28,6 +28,7 @@ class AnchorHead(Head):
     assign: ClassVar[Callable[..., Positives]]
     criterion: ClassVar[Callable[..., dict[str, Tensor]]]
     anchor_sizes: Tensor  # (level, anchor, 2) in pixels
+    rows_before_classes = 5
 
     def __init__(
         self,
@@ -58,6 +59,9 @@ class AnchorHead(Head):
         prior[:, 5:] = -math.log(max(self.num_classes - 1, 0.02))
         conv.bias = nn.Parameter(prior.flatten())
         return conv
+
+    def class_outputs(self) -> list[nn.Conv2d]:
+        return [layer for layer in self.predictors if isinstance(layer, nn.Conv2d)]
 
     def fit_anchors(self, box_sizes: Tensor) -> str:
         """Fit to the training boxes' (N, 2) sizes at the training image size. Returns a line for the log."""
@@ -117,6 +121,7 @@ class YOLOv4Head(AnchorHead):
     default_anchors = anchor_tools.YOLOV4_ANCHORS
     assign = assign_best_anchor
     criterion = yolov4_loss
+    nms_iou = 0.5  # its paper's: the loss lets spare boxes that overlap an object this much go unpunished
 
     def _offset_and_scale(self, position: Tensor, size: Tensor) -> tuple[Tensor, Tensor]:
         return position.sigmoid(), bounded_exp(size)

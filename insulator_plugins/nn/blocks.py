@@ -24,6 +24,17 @@ def make_activation(name: str) -> nn.Module:
     return ACTIVATIONS[name]()
 
 
+def temper_gradients(network: nn.Module) -> None:
+    """Start the BatchNorm biases of a deep network without skip connections above zero.
+
+    From biases of zero, each BatchNorm and ReLU multiplies the gradient by about 1.2 (Yang et al., 2019), and over
+    sixty layers SGD learns nothing. With most units switched on, the factor is nearer 1.
+    """
+    for layer in network.modules():
+        if isinstance(layer, nn.BatchNorm2d):
+            nn.init.constant_(layer.bias, 0.5)
+
+
 class CBR(nn.Module):
     """Convolution, BatchNorm and ReLU6, or another activation."""
 

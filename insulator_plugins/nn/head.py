@@ -1,6 +1,7 @@
 """What every detection head offers to the hosts."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -17,6 +18,8 @@ class Head(nn.Module):
     """
 
     predictors: nn.ModuleList  # one for each level
+    rows_before_classes: ClassVar[int]  # in `class_outputs`, for each anchor: those of the box and the objectness
+    nms_iou: ClassVar[float] = 0.7  # the overlap above which NMS removes a box, unless the user gives another
 
     def __init__(self, inputs: Sequence[Level], num_classes: int, label_smoothing: float) -> None:
         super().__init__()
@@ -32,6 +35,10 @@ class Head(nn.Module):
 
     def forward(self, features: Sequence[Tensor]) -> list[Tensor]:
         return [predictor(x) for predictor, x in zip(self.predictors, features, strict=True)]
+
+    def class_outputs(self) -> list[nn.Conv2d]:
+        """The last convolutions, whose rows include the classes' scores."""
+        raise NotImplementedError
 
     def decode_level(self, raw: Tensor, level: int) -> tuple[Tensor, Tensor]:
         """Boxes (batch, slot, 4) and scores (batch, slot, class). Slots run over rows, columns and anchors."""

@@ -2,13 +2,16 @@
 
 from pathlib import Path
 
+from torch import nn
+
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.nn.pyramid import Backbone
 
 
 class PretrainedBackbone(Backbone):
     name: str  # of the weights, on the Hugging Face hub
-    pretrained: bool | str  # what `load_pretrained` takes: True for the hub's weights, or a local file
+    # True for the hub's weights, a local file, or False for none. With None, a training takes the hub's if it can.
+    pretrained: bool | str | None
 
     def load_pretrained(self, weights: bool | str = False) -> None:
         """Take the weights that `pretrained` asks for. Apart from building, so that reloading is offline."""
@@ -26,6 +29,23 @@ class PretrainedBackbone(Backbone):
                 f"{error}\nSet `pretrained` to a local copy of those weights, or to false to start from random."
             ) from error
 
+    def try_pretrained(self) -> str | None:
+        """Take the hub's weights. Returns a warning if they cannot be had."""
+        try:
+            self.load_pretrained(True)
+        except InsulatorError as error:
+            self.pretrained = False
+            return (
+                f"The weights of {self.name} cannot be had, so the trunk starts from random ones and will learn "
+                f"less from few photos. Cause: {error.__cause__}"
+            )
+        return None
+
     def _load(self, file: Path | None) -> None:
         """From `file`, or else from the hub."""
         raise NotImplementedError
+
+
+def is_untrained(module: nn.Module) -> bool:
+    """Whether no batch has moved its BatchNorm statistics, here or in weights that it has loaded."""
+    return all((buffer == 1).all() for name, buffer in module.named_buffers() if name.endswith("running_var"))

@@ -1,5 +1,6 @@
 """MobileNet and GhostNet trunks, and their ImageNet weights, from timm."""
 
+import copy
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,8 +9,10 @@ import torch
 from torch import Tensor, nn
 
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.nn.folding import fold_batch_norms, has_batch_norms
-from insulator_plugins.nn.pyramid import Backbone, Level
+from insulator_plugins.nn.blocks import temper_gradients
+from insulator_plugins.nn.folding import fold_batch_norms
+from insulator_plugins.nn.pretrained import PretrainedBackbone
+from insulator_plugins.nn.pyramid import Level
 
 # The last of timm's `blocks` at strides 8, 16 and 32. Its `features_only` taps run on into the wide
 # classifier convolution for MobileNetV3, V4 and GhostNet.
@@ -22,27 +25,28 @@ TAPS = {
 }
 
 
-class TimmBackbone(Backbone):
+class TimmBackbone(PretrainedBackbone):
     """A timm network, cut after the last tap.
 
     Args:
         name: timm's name. Its tag, as in `mobilenetv2_100.ra_in1k`, chooses weights and normalisation.
         taps: which of the network's `blocks` feed the neck.
-        pretrained: what `load_pretrained` takes: True for the tag's weights, or a local file.
+        pretrained: True for the tag's weights, a local file, or False. By default, a training tries the tag's.
     """
 
     mean: Tensor
     std: Tensor
 
-    def __init__(self, name: str, taps: Sequence[int] | None = None, pretrained: bool | str = False) -> None:
+    def __init__(self, name: str, taps: Sequence[int] | None = None, pretrained: bool | str | None = None) -> None:
         super().__init__()
         architecture = name.partition(".")[0]
         if taps is None and architecture not in TAPS:
             raise InsulatorError(f"give `taps` for {name!r}, or choose from {', '.join(TAPS)}")
         self.name, self.pretrained = name, pretrained
         self.taps = tuple(tap + 1 for tap in taps or TAPS[architecture])  # stage 0 is the stem
-        network = _create(name)
+        network = self._create()
         self.stages = self._cut(network)
+        temper_gradients(self)
         for statistic in ("mean", "std"):
             self.register_buffer(statistic, torch.tensor(network.pretrained_cfg[statistic]).view(1, 3, 1, 1))
         with torch.no_grad():
@@ -53,22 +57,14 @@ class TimmBackbone(Backbone):
     def forward(self, x: Tensor) -> list[Tensor]:
         return super().forward((x - self.mean) / self.std)
 
-    def load_pretrained(self, weights: bool | str = False) -> None:
-        """Take the weights that `pretrained` asks for. Apart from building, so that reloading is offline."""
-        self.pretrained = weights or self.pretrained
-        if not self.pretrained:
-            return
-        file = None if self.pretrained is True else Path(self.pretrained).expanduser()
-        if file and not file.is_file():
-            raise InsulatorError(f"the pretrained weights for {self.name} are not at {file}")
-        try:
-            network = _create(self.name, pretrained=True, pretrained_cfg_overlay=file and {"file": str(file)})
-        except Exception as error:  # the hub, the network and each file format raise their own kinds
-            raise InsulatorError(
-                f"could not get the pretrained weights for {self.name} from {file or 'the Hugging Face hub'}: "
-                f"{error}\nSet `pretrained` to a local file of timm weights, or to false to start from random."
-            ) from error
+    def _load(self, file: Path | None) -> None:
+        network = self._create(pretrained=True, pretrained_cfg_overlay=file and {"file": str(file)})
         self.stages.load_state_dict(self._cut(network).state_dict())
+
+    def _create(self, **options: Any) -> Any:
+        import timm  # a second of importing, which the other backbones need not pay
+
+        return timm.create_model(self.name, **options)
 
     def _cut(self, network: Any) -> nn.Sequential:
         if not hasattr(network, "conv_stem") or max(self.taps) > len(network.blocks):
@@ -76,30 +72,64 @@ class TimmBackbone(Backbone):
         stem = nn.Sequential(network.conv_stem, network.bn1, getattr(network, "act1", nn.Identity()))
         return nn.Sequential(stem, *network.blocks[: max(self.taps)])
 
+    def add_module(self, name: str, module: nn.Module | None) -> None:
+        """SyncBatchNorm converters end here. They keep the activations inside timm's norms, but never call them."""
+        super().add_module(name, module)
+        for norm in self.modules():
+            is_converted = hasattr(norm, "running_var") and not type(norm).__module__.startswith("timm.")
+            if is_converted and hasattr(norm, "act") and _activate not in norm._forward_hooks.values():
+                norm.register_forward_hook(_activate)
+
     # Ultralytics pickles whole modules. Storing the trunk as bare tensors keeps timm's classes out of
     # checkpoints, which therefore outlive changes in timm and load under `weights_only`.
     def __getstate__(self) -> dict[str, Any]:
         trunk = dict(self.stages.state_dict(keep_vars=True))
-        return {**vars(self), "_modules": {}, "trunk": trunk, "folded": not has_batch_norms(self)}
+        is_folded = not any(key.endswith("running_var") for key in trunk)
+        return {**vars(self), "_modules": {}, "trunk": trunk, "folded": is_folded}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         trunk, folded = state.pop("trunk"), state.pop("folded")
         super().__setstate__(state)
         with torch.device("meta"):  # no memory, and no draw from the random generator
-            self.stages = self._cut(_create(self.name)).train(self.training)
+            self.stages = self._cut(self._create()).train(self.training)
         if folded:
             fold_batch_norms(self.stages)
+        if any(key not in trunk for key, _ in self.stages.named_buffers()):  # constants, such as a blur's kernel
+            with torch.random.fork_rng(devices=[]):
+                built = self._cut(self._create()).to(next(iter(trunk.values())))
+            saved = built.state_dict()
+            trunk |= {key: buffer for key, buffer in built.named_buffers() if key not in saved}
         for key, tensor in trunk.items():
             owner, _, attribute = key.rpartition(".")
             setattr(self.stages.get_submodule(owner), attribute, tensor)
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> "TimmBackbone":
+        """An ordinary copy, which unlike a pickle keeps whatever was done to the trunk's layers."""
+        twin = memo[id(self)] = object.__new__(type(self))
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
+
 
 class MobileNetV1(TimmBackbone):
-    def __init__(self, pretrained: bool | str = False) -> None:
-        super().__init__("mobilenetv1_100", pretrained=pretrained)
+    """`width` multiplies every layer's channels. timm has ImageNet weights for 1 and 1.25."""
+
+    width = 1.0
+
+    def __init__(self, pretrained: bool | str | None = None, *, width: float = 1.0) -> None:
+        if not (isinstance(width, (int, float)) and 0 < width <= 4):
+            raise InsulatorError(f"width is {width!r}; it multiplies the channels, so give one such as 0.25 or 0.5")
+        self.width = width
+        super().__init__("mobilenetv1_125" if width == 1.25 else "mobilenetv1_100", (2, 3, 4), pretrained)
+
+    def _create(self, **options: Any) -> Any:
+        if self.width in (1, 1.25):
+            return super()._create(**options)
+        if options and not options.get("pretrained_cfg_overlay"):
+            raise InsulatorError(f"timm has none for a width of {self.width}, only for 1 and 1.25")
+        from timm.models.efficientnet import _gen_mobilenet_v1  # its public names fix the width
+
+        return _gen_mobilenet_v1(self.name, self.width, **options)
 
 
-def _create(name: str, **options: Any) -> Any:
-    import timm  # a second of importing, which the other backbones need not pay
-
-    return timm.create_model(name, **options)
+def _activate(norm: Any, _: Any, normalised: Tensor) -> Tensor:
+    return norm.act(norm.drop(normalised))

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from insulator_plugins.nn.attention import scSE
-from insulator_plugins.nn.blocks import CBR, DBRCBR, SPP
+from insulator_plugins.nn.blocks import CBR, DBRCBR, SPP, temper_gradients
 from insulator_plugins.nn.pyramid import Level, Pyramid, channels_of, upsample
 
 
@@ -73,6 +73,7 @@ class YOLOv4Neck(Pyramid):
         self.bottom_up = nn.ModuleList(make.stack(2 * w, w) for w in widths[1:])
         self.outputs = nn.ModuleList(map(make.widen, widths))
         self.levels = [Level(2 * w, level.stride) for w, level in zip(widths, inputs, strict=True)]
+        temper_gradients(self)
 
     def forward(self, features: Sequence[Tensor]) -> list[Tensor]:
         x = [gate(feature) for gate, feature in zip(self.input_gates, features, strict=True)]
@@ -98,6 +99,7 @@ class YOLOv3FPN(Pyramid):
         self.top_down = nn.ModuleList(make.stack(channels[i] + widths[i], widths[i]) for i in (0, 1))
         self.outputs = nn.ModuleList(map(make.widen, widths))
         self.levels = [Level(2 * w, level.stride) for w, level in zip(widths, inputs, strict=True)]
+        temper_gradients(self)
 
     def forward(self, features: Sequence[Tensor]) -> list[Tensor]:
         x = [*features[:2], self.top(features[2])]
