@@ -18,8 +18,11 @@ if TYPE_CHECKING:
 # one because the host loads lazily: `cfg=` is resolved before any model code is imported.
 HOOKS = {
     "ultralytics.utils.checks": ("bare_names",),
+    "ultralytics.utils.torch_utils": ("flops",),
     "ultralytics.cfg": ("settings",),
     "ultralytics.nn.tasks": ("building", "loading", "running"),
+    "ultralytics.nn.distill_model": ("distillation",),
+    "ultralytics.engine.model": ("methods",),
     "ultralytics.engine.trainer": ("training",),
     "ultralytics.engine.exporter": ("export",),
     "ultralytics.models.yolo.detect.val": ("validation",),

@@ -32,7 +32,10 @@ def convert(source: Path, target: Path) -> list[Path]:
         raise InsulatorError(f"cannot convert {source}: {error}") from error
 
     with scratch_folder(target.parent) as staging:
-        writer.write(model, Path(staging) / target.name)
+        try:
+            writer.write(model, Path(staging) / target.name)
+        except (OSError, RuntimeError) as error:  # torch reports a full disk as the second
+            raise InsulatorError(f"cannot write {target}; is the disk full or the name too long? {error}") from error
         drafts = {target.with_name(draft.name): draft for draft in sorted(Path(staging).iterdir())}
         if taken := next(filter(Path.exists, drafts), None):
             raise InsulatorError(f"{taken} exists. Choose another name, or remove it.")

@@ -42,7 +42,7 @@ def _examine_ultralytics(missing: str) -> Iterator[Diagnosis]:
         return
     yield _try("Ultralytics", _ultralytics, _GET_ULTRALYTICS)
     if activation.is_active():
-        yield Diagnosis(OK, "  plugin", "active")
+        yield _try("  plugin", _hooks, "pip install --upgrade .  (in an up-to-date checkout of insulator-plugins)")
     elif os.environ.get("INSULATOR_PLUGINS") == "0":
         yield Diagnosis(FAULT, "  plugin", "switched off by INSULATOR_PLUGINS=0", "unset INSULATOR_PLUGINS")
     else:
@@ -87,6 +87,12 @@ def _ultralytics() -> str:
 
     host.require_supported()
     return ultralytics.__version__
+
+
+def _hooks() -> str:
+    import_module("ultralytics")
+    host.require_hooks()
+    return "active"
 
 
 def _mmdet() -> str:

@@ -10,6 +10,8 @@ from hypothesis import settings
 _host_settings = tempfile.TemporaryDirectory(prefix="insulator-tests-")
 os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_CONFIG_DIR=_host_settings.name)
 os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", OMP_NUM_THREADS="1")
+# Trunks would fetch their weights by default. They meet an empty cache, and no hub.
+os.environ.update(HF_HUB_OFFLINE="1", HF_HOME=str(Path(_host_settings.name) / "huggingface"))
 os.environ["CI"] = "true"  # OpenVINO and NNCF send no telemetry from CI
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -45,3 +47,24 @@ def scenes(tmp_path_factory):
     from insulator_plugins.datasets.public.demo import make_demo
 
     return make_demo(tmp_path_factory.mktemp("scenes") / "demo", train=8, val=4)
+
+
+@pytest.fixture
+def hub_trunk():
+    """Puts a network of timm's into the hub's cache, with random weights, as if its ImageNet ones had been fetched."""
+    import timm
+    from huggingface_hub.constants import HF_HUB_CACHE
+    from safetensors.torch import save_file
+    from support import unsettle_batch_norms
+
+    def publish(name):
+        network = unsettle_batch_norms(timm.create_model(name))
+        repository = Path(HF_HUB_CACHE, "models--" + network.pretrained_cfg["hf_hub_id"].replace("/", "--"))
+        for folder in ("refs", "snapshots/0"):
+            (repository / folder).mkdir(parents=True)
+        (repository / "refs/main").write_bytes(b"0")
+        save_file(network.state_dict(), repository / "snapshots/0/model.safetensors")
+        return network
+
+    yield publish
+    shutil.rmtree(HF_HUB_CACHE, ignore_errors=True)

@@ -1,5 +1,15 @@
 """The MMDetection adapter. Importing it, as a config's `custom_imports` does, fills the host's registries."""
 
-from insulator_plugins.mmdet import anchors, detector, ema, head, loading, nms, parts, recipe, transforms
-
-__all__ = ["anchors", "detector", "ema", "head", "loading", "nms", "parts", "recipe", "transforms"]
+from insulator_plugins.mmdet import (  # noqa: F401
+    anchors,
+    detector,
+    ema,
+    head,
+    level_blocks,
+    loading,
+    nms,
+    overwriting,
+    parts,
+    recipe,
+    transforms,
+)

@@ -8,11 +8,12 @@ from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
 from insulator_plugins.detection.boxes import sizes
+from insulator_plugins.mmdet.registry import register
 from insulator_plugins.mmdet.runners import detector_of
 from insulator_plugins.nn import AnchorHead
 
 
-@HOOKS.register_module()
+@register(HOOKS)
 class AnchorHook(Hook):
     """Fits `anchors="auto"` to the labels, and keeps anchors that the config spells out through `load_from`.
 

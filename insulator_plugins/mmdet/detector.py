@@ -9,11 +9,13 @@ from mmdet.models import BaseDetector, SingleStageDetector
 from mmdet.registry import MODELS
 from torch import Tensor, nn
 
-from insulator_plugins.nn import HEADS, NECKS, Pyramid
+from insulator_plugins.mmdet.head import PluginHead
+from insulator_plugins.mmdet.registry import register
+from insulator_plugins.nn import Pyramid
 from insulator_plugins.nn.cpu_kernels import cpu_bfloat16, in_fastest_layout
 
 
-@MODELS.register_module()
+@register(MODELS)
 class InsulatorDetector(SingleStageDetector):
     """A single-stage detector whose parts tell each other their channels and strides.
 
@@ -49,9 +51,12 @@ class InsulatorDetector(SingleStageDetector):
             return super().loss(batch_inputs, batch_data_samples)  # our heads compute losses in float32
 
 
-def _build_after(previous: nn.Module, part: dict[str, Any]) -> nn.Module:
-    """Next to a stock part, the config gives the channels as usual."""
-    if isinstance(previous, Pyramid) and part["type"] in (*NECKS, *HEADS):
+def _build_after(previous: nn.Module, part: Any) -> nn.Module:
+    """Next to a stock part, and in a list of necks, the config gives the channels as usual."""
+    if isinstance(part, list):
+        return MODELS.build(part)
+    kind = MODELS.get(part["type"]) if isinstance(part["type"], str) else part["type"]
+    if isinstance(previous, Pyramid) and isinstance(kind, type) and issubclass(kind, (Pyramid, PluginHead)):
         channels, strides = zip(*previous.levels, strict=True)
         part = {"in_channels": channels, "strides": strides, **part}
     return MODELS.build(part)

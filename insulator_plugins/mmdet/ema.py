@@ -6,8 +6,10 @@ from mmdet.models.layers import ExpMomentumEMA
 from mmdet.registry import MODELS
 from torch import Tensor
 
+from insulator_plugins.mmdet.registry import register
 
-@MODELS.register_module()
+
+@register(MODELS)
 class DriftFreeEMA(ExpMomentumEMA):
     """The parent's schedule. Its multiply and add let a constant drift, and anchors are constants."""
 

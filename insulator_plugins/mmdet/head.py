@@ -17,13 +17,13 @@ from insulator_plugins.detection.boxes import Targets
 from insulator_plugins.detection.postprocess import candidates, suppress
 from insulator_plugins.detection.soft_nms import parse_soft_nms
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.mmdet.parts import levels, register
+from insulator_plugins.mmdet.parts import levels, register_as
 from insulator_plugins.mmdet.transforms import to_photo
 from insulator_plugins.nn import HEADS, Head
 
 TEST_CFG = {
     "score_thr": 0.001,
-    "nms": {"type": "nms", "iou_threshold": 0.7},
+    "nms": {"type": "nms"},
     "soft_nms": False,
     "nms_pre": 10_000,
     "max_per_img": 300,
@@ -58,6 +58,7 @@ class PluginHead(BaseModule):
         self.test_cfg: dict[str, Any] = {**TEST_CFG, **(test_cfg or {})}
         if unknown := self.test_cfg.keys() - TEST_CFG.keys():
             raise InsulatorError(f"test_cfg has {', '.join(sorted(unknown))}; it takes {', '.join(TEST_CFG)}")
+        self.test_cfg["nms"] = {"iou_threshold": self.head.nms_iou, **self.test_cfg["nms"]}
         parse_soft_nms(self.test_cfg["soft_nms"])  # fail now, not at the first validation
 
     def forward(self, features: Sequence[Tensor]) -> list[Tensor]:
@@ -99,4 +100,4 @@ class PluginHead(BaseModule):
 
 
 for name, head in HEADS.items():
-    register(name, type(name, (PluginHead,), {"core": head, "__module__": __name__}))
+    register_as(name, type(name, (PluginHead,), {"core": head, "__module__": __name__}))

@@ -1,13 +1,17 @@
-"""Backbones, necks and blocks under their own names. They are subclasses, so state dicts keep their keys."""
+"""Backbones, necks and blocks with the host's usual arguments. They are subclasses, so state dicts keep their keys."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from mmdet.registry import MODELS
+from mmengine.logging import MMLogger
 from mmengine.model import BaseModule
+from torch.nn.modules.batchnorm import _BatchNorm
 
 from insulator_plugins import nn
 from insulator_plugins.errors import InsulatorError
+from insulator_plugins.mmdet.registry import register
+from insulator_plugins.mmdet.stages import choose_outputs, stages_through
 
 
 def levels(in_channels: Sequence[int], strides: Sequence[int] | None) -> list[nn.Level]:
@@ -18,16 +22,53 @@ def levels(in_channels: Sequence[int], strides: Sequence[int] | None) -> list[nn
     return list(map(nn.Level, in_channels, strides))
 
 
+def width_for(neck: str, out_channels: int | Sequence[int] | None) -> dict[str, int]:
+    """The setting that gives a neck these `out_channels`, if it has one."""
+    if out_channels is None or neck not in ("BiFPN", "YOLOv4Neck"):
+        return {}
+    finest = out_channels if isinstance(out_channels, int) else out_channels[0]
+    return {"width": finest if neck == "BiFPN" else finest // 2}
+
+
 def _backbone(core: Any) -> type:
     class Backbone(core, BaseModule):
-        def __init__(self, init_cfg: Any = None, **settings: Any) -> None:
+        def __init__(
+            self,
+            out_indices: Sequence[int] | None = None,
+            frozen_stages: int = -1,
+            norm_eval: bool = False,
+            init_cfg: Any = None,
+            **settings: Any,
+        ) -> None:
             super().__init__(**settings)
-            self.init_cfg = init_cfg
+            self.init_cfg, self.norm_eval = init_cfg, norm_eval
+            if out_indices is not None:
+                choose_outputs(self, out_indices)
+            self.frozen_stages = stages_through(self, frozen_stages) if frozen_stages >= 0 else 0
+            if self.frozen_stages:
+                self.stages[: self.frozen_stages].requires_grad_(False)
+            self.train()
 
         def init_weights(self) -> None:
-            if isinstance(self, nn.TimmBackbone):
-                self.load_pretrained()
+            self.take_pretrained()
             super().init_weights()
+
+        def take_pretrained(self) -> None:
+            if not isinstance(self, nn.PretrainedBackbone):
+                return
+            if self.pretrained is not None:
+                self.load_pretrained()
+            elif not self.init_cfg and (warning := self.try_pretrained()):
+                MMLogger.get_current_instance().warning(warning)
+
+        def train(self, mode: bool = True) -> Any:
+            super().train(mode)
+            for stage in self.stages[: self.frozen_stages] if getattr(self, "frozen_stages", 0) else ():
+                stage.eval()
+            for norm in self.modules() if getattr(self, "norm_eval", False) else ():
+                if isinstance(norm, _BatchNorm):
+                    norm.eval()
+            return self
 
     return Backbone
 
@@ -38,11 +79,16 @@ def _neck(core: Any) -> type:
             self,
             in_channels: Sequence[int],
             strides: Sequence[int] | None = None,
+            out_channels: int | Sequence[int] | None = None,
             init_cfg: Any = None,
             **settings: Any,
         ) -> None:
-            super().__init__(levels(in_channels, strides), **settings)
+            super().__init__(levels(in_channels, strides), **{**settings, **width_for(core.__name__, out_channels)})
             self.init_cfg = init_cfg
+            given = [level.channels for level in self.levels]
+            wanted = [out_channels] * len(given) if isinstance(out_channels, int) else list(out_channels or given)
+            if wanted != given:
+                raise InsulatorError(f"out_channels is {out_channels}, and this {core.__name__} can only give {given}")
 
     return Neck
 
@@ -55,14 +101,14 @@ def _block(core: Any) -> type:
     return Block
 
 
-def register(name: str, adapter: type) -> None:
+def register_as(name: str, adapter: type) -> None:
     adapter.__name__ = adapter.__qualname__ = name  # the host prints it, and names a plugin's weights after it
-    MODELS.register_module(module=adapter)
+    register(MODELS)(adapter)
 
 
 for name, backbone in nn.BACKBONES.items():
-    register(name, _backbone(backbone))
+    register_as(name, _backbone(backbone))
 for name, neck in nn.NECKS.items():
-    register(name, _neck(neck))
+    register_as(name, _neck(neck))
 for block in (nn.scSE, nn.ECA, nn.CBR, nn.CBH, nn.DBRCBR, nn.BCSP):
-    register(block.__name__, _block(block))
+    register_as(block.__name__, _block(block))

@@ -14,10 +14,11 @@ from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
 from insulator_plugins.errors import InsulatorError
+from insulator_plugins.mmdet.registry import register
 from insulator_plugins.mmdet.runners import detector_of
 
 
-@HOOKS.register_module()
+@register(HOOKS)
 @dataclass
 class CloseMosaicHook(Hook):
     """Trains the last epochs, though never most of a run, on single photos."""
@@ -43,7 +44,7 @@ def _transforms(dataset: Any) -> Iterator[Any]:
         yield from _transforms(inner)
 
 
-@HOOKS.register_module()
+@register(HOOKS)
 @dataclass
 class FreezeBackboneHook(Hook):
     """Holds the backbone and its BatchNorm statistics for the first `epochs`, at their own `batch_size`."""
@@ -81,7 +82,7 @@ class FreezeBackboneHook(Hook):
             self.backbone.eval()
 
 
-@HOOKS.register_module()
+@register(HOOKS)
 @dataclass
 class YOLOv5ScheduleHook(Hook):
     """The YOLOv5 paper's learning rates. The host's schedulers treat all parameters alike.

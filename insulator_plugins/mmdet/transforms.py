@@ -11,9 +11,10 @@ from mmdet.structures.bbox import autocast_box_type
 from torch import Tensor
 
 from insulator_plugins.imaging.letterbox import GREY, letterbox
+from insulator_plugins.mmdet.registry import register
 
 
-@TRANSFORMS.register_module()
+@register(TRANSFORMS)
 class Letterbox(BaseTransform):
     """For testing: fit the photo into a grey square, so that weights see the same pixels in both hosts.
 
@@ -38,7 +39,7 @@ def to_photo(boxes: Tensor, meta: dict[str, Any]) -> Tensor:
     return torch.minimum(corners.clamp(min=0), boxes.new_tensor([width, height])).view(-1, 4)
 
 
-@TRANSFORMS.register_module()
+@register(TRANSFORMS)
 class RandomZoom(BaseTransform):
     """For training: scale a photo or a mosaic about its centre, shift it, and cut out a square.
 

@@ -4,6 +4,7 @@ Ultralytics pickles class paths into checkpoints, so these modules' paths and th
 part of the stored format.
 """
 
+from insulator_plugins import activation
 from insulator_plugins.nn.anchor_free_head import AnchorFreeHead
 from insulator_plugins.nn.anchor_heads import AnchorHead, YOLOv4Head, YOLOv5Head
 from insulator_plugins.nn.attention import ECA, scSE
@@ -21,6 +22,8 @@ from insulator_plugins.nn.timm_attention import TimmAttention
 from insulator_plugins.nn.timm_backbone import MobileNetV1, TimmBackbone
 from insulator_plugins.nn.yolov4_neck import YOLOv3FPN, YOLOv4Neck
 from insulator_plugins.nn.yolov5 import YOLOv5Backbone, YOLOv5Neck
+
+activation.install()  # Unpickling a checkpoint imports this module, also where no `.pth` file has run.
 
 # The parts of a model, by the names that YAMLs and configs use.
 BACKBONES: dict[str, type[Backbone]] = {

@@ -46,7 +46,7 @@ class DinoBackbone(PretrainedBackbone):
     class_token: Tensor
     positions: Tensor
 
-    def __init__(self, pretrained: bool | str = False, drop_path: float = 0.1) -> None:
+    def __init__(self, pretrained: bool | str | None = None, drop_path: float = 0.1) -> None:
         super().__init__()
         self.pretrained = pretrained
         self.register_buffer("mean", torch.tensor([0.485, 0.456, 0.406]).view(1, 3, 1, 1))

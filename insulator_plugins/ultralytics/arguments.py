@@ -14,3 +14,6 @@ TRAINING_ARGUMENTS = (
 )
 ARGUMENTS = ("soft_nms", "imagenet", *TRAINING_ARGUMENTS)
 RECIPE_KEY = "insulator_recipe"  # where a run keeps its training arguments, in the model's YAML
+
+# Those that `tune()` can search, with the values that it starts from.
+TUNABLE_ARGUMENTS = {"freeze_epochs": 0, "smooth_labels": 0.0, "warmup_start": 0.0}

@@ -1,17 +1,24 @@
 """Our heads as an Ultralytics detection layer, and their losses as its criterion."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from ultralytics.nn.modules.head import Detect
+from ultralytics.utils import DEFAULT_CFG_DICT
 
+from insulator_plugins.activation import register
 from insulator_plugins.detection.boxes import Targets, centres, from_centres, sizes
 from insulator_plugins.nn import Head
-from insulator_plugins.ultralytics.host import require_supported
+from insulator_plugins.ultralytics.host import require_hooks
 
-require_supported()  # unpickling a checkpoint imports this module
+# Unpickling a checkpoint imports this module, and it must not then run without its Soft-NMS and its loss.
+register()
+require_hooks()
+
+
+GAINS = ("box", "cls", "dfl")
 
 
 class PluginDetect(Detect):
@@ -41,18 +48,29 @@ class PluginDetect(Detect):
         if self.training:
             return {"feats": maps}
         output = self.decode(maps)
-        return output.to(maps[0].dtype) if self.export else (output, {"feats": maps})
+        if self.export:
+            return output.to(maps[0].dtype)
+        raw: dict[str, Any] = {"feats": maps}
+        if self._forward_hooks:  # activation maps and distillation listen here for (batch, class, cell) logits
+            cells = sum(level.shape[2:].numel() for level in maps)
+            raw["scores"] = output[:, 4:].unflatten(2, (cells, -1)).amax(dim=3).logit(eps=1e-7)
+        return output, raw
 
     def decode(self, maps: Sequence[Tensor]) -> Tensor:
         """Shaped (batch, 4 + classes, slot). Boxes are centre and size, unless the exporter wants corners."""
         boxes, scores = self.head.decode(maps)
+        if "_get_decode_boxes" in vars(self):  # the host patches that in where a format wants shares of the image
+            boxes = boxes / boxes.new_tensor(maps[0].shape[:1:-1] * 2) / self.head.strides[0]
         columns = [boxes] if self.xyxy else [centres(boxes), sizes(boxes)]
         return torch.cat([*columns, scores], dim=2).transpose(1, 2)
 
 
 class Criterion:
-    def __init__(self, head: Head) -> None:
-        self.head = head
+    """The host's gains scale the head's own, so that their defaults change nothing."""
+
+    def __init__(self, head: Head, arguments: Mapping[str, Any], class_weights: Tensor | None = None) -> None:
+        self.head, self.class_weights = head, class_weights
+        self.gains = {name: arguments[name] / DEFAULT_CFG_DICT[name] for name in GAINS if name in arguments}
 
     def __call__(self, predictions: Any, batch: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
         maps = (predictions if isinstance(predictions, dict) else predictions[1])["feats"]
@@ -64,7 +82,9 @@ class Criterion:
             batch["cls"].to(device).long().flatten(),
             from_centres(boxes[:, :2], boxes[:, 2:]),
         )
-        terms = self.head.loss(maps, targets)
+        class_weights = None if self.class_weights is None else self.class_weights.to(device)
+        terms = self.head.loss(maps, targets, class_weights=class_weights)
+        terms = {name: term * self.gains.get(name, 1) for name, term in terms.items()}
         # The trainer multiplies by the number of ranks, as if every loss grew with the batch.
         ranks = torch.distributed.get_world_size() if _is_distributed() else 1
         loss = torch.stack(list(terms.values())) * self.head.loss_scale(batch_size * ranks) / ranks

@@ -35,7 +35,8 @@ def wraps(module: ModuleType, path: str, *, any_version: bool = False) -> Callab
         except (AttributeError, TypeError) as error:
             FAULTS[f"{module.__name__}.{path}"] = str(error)
             return
-        setattr(owner, name, wrapped)
+        is_static = isinstance(inspect.getattr_static(owner, name), staticmethod)
+        setattr(owner, name, staticmethod(wrapped) if is_static else wrapped)
         WRAPPED.append(f"{module.__name__}.{path}")
         # After a late `register()`, other host modules already hold the stock function by name.
         for other_name, other in list(sys.modules.items()):

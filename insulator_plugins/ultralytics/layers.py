@@ -4,6 +4,8 @@ from typing import Any
 
 import torch
 
+EXPORT_MARK = "insulator_plugins"  # in the metadata of an export that has plugin layers
+
 
 def our_layers(model: Any) -> list[Any]:
     """The layers that plugin rows built. A repeated row is a Sequential of them."""
@@ -28,3 +30,19 @@ def detector_in(model: Any) -> Any:
     for wrapped in ("module", "_orig_mod", "student_model"):
         model = getattr(model, wrapped, model)
     return model
+
+
+def network_in(model: Any) -> Any:
+    """The torch model behind the backend that predicts and validates. An export has none, and stays as it is."""
+    inner = getattr(model, "model", None)
+    return detector_in(inner if isinstance(inner, torch.nn.Module) and hasattr(inner, "yaml") else model)
+
+
+def export_metadata(model: Any) -> dict[str, Any]:
+    return getattr(model, "metadata", None) or {}
+
+
+def is_ours(model: Any) -> bool:
+    """Whether a model, a backend or an export has plugin layers. Early exports show it by their head alone."""
+    metadata = export_metadata(model)
+    return bool(our_layers(network_in(model))) or EXPORT_MARK in metadata or metadata.get("head") == "PluginDetect"

@@ -7,6 +7,8 @@ from ultralytics.data import build_dataloader
 from ultralytics.utils import LOCAL_RANK
 
 from insulator_plugins.errors import InsulatorError
+from insulator_plugins.nn.pretrained import is_untrained
+from insulator_plugins.ultralytics.arguments import RECIPE_KEY
 from insulator_plugins.ultralytics.host import log
 from insulator_plugins.ultralytics.layers import plugin_head
 
@@ -27,27 +29,39 @@ class Recipe:
     def __post_init__(self) -> None:
         self._check()
         self.frozen: bool | None = None
-        self.usual_loader = self.trainer.train_loader
+        self.usual_loader = self.current_loader = self.trainer.train_loader
+        self.optimizer: Any = None
         self.always_frozen = list(self.trainer.freeze_layer_names)
         self.backbone = self.model.model[: len(self.model.yaml["backbone"])]
-        variances = [value for key, value in self.backbone.state_dict().items() if key.endswith("running_var")]
-        if self.freeze_epochs and not self.trainer.resume and all((v == 1).all() for v in variances):
+        has_published_weights = any(getattr(layer, "pretrained", False) for layer in self.backbone)
+        if self.freeze_epochs and not (self.trainer.resume or has_published_weights) and is_untrained(self.backbone):
             log("The backbone to freeze is untrained. Give imagenet=True or pretrained=FILE.pt.", warning=True)
         if self.smooth_labels:
             plugin_head(self.model).label_smoothing = self.smooth_labels
-        if self.warmup_start:
-            self.trainer.optimizer.register_step_pre_hook(self._lift_warmup)
 
     def begin_epoch(self) -> None:
+        if self.trainer.train_loader is not self.current_loader:
+            self._follow_smaller_batch()
+        if self.warmup_start and self.trainer.optimizer is not self.optimizer:  # older hosts rebuild it with the loader
+            self.optimizer = self.trainer.optimizer
+            self.optimizer.register_step_pre_hook(self._lift_warmup)
         if self.linear_bias_lr:
             self._make_bias_linear()
         frozen = self.trainer.epoch < self.freeze_epochs
         if self.freeze_epochs and frozen != self.frozen:
             self._freeze_backbone(frozen)
             self._switch_loader(frozen)
-            self.frozen = frozen
+            self.frozen, self.current_loader = frozen, self.trainer.train_loader
             batch = self.trainer.train_loader.batch_size * max(self.trainer.world_size, 1)
             log(f"Epoch {self.trainer.epoch + 1}: backbone {'frozen' if frozen else 'training'}, batch {batch}")
+
+    def _follow_smaller_batch(self) -> None:
+        """Out of memory, the host halves its batch and starts the epoch again. The frozen one is halved with it."""
+        self.usual_loader = self.current_loader = self.trainer.train_loader
+        self.frozen = None
+        if self.freeze_batch:
+            self.freeze_batch = max(self.freeze_batch // 2, self.trainer.batch_size)
+            self.model.yaml[RECIPE_KEY]["freeze_batch"] = self.freeze_batch  # for resuming
 
     def _freeze_backbone(self, frozen: bool) -> None:
         # After DDP has wrapped the model. Parameters frozen before that, as by `freeze=`, are never synchronised.

@@ -7,26 +7,35 @@ from typing import Any
 import torch
 import yaml
 from torch import Tensor
+from ultralytics.utils import DEFAULT_CFG_DICT
 
 from insulator_plugins.detection.boxes import from_centres
 from insulator_plugins.detection.postprocess import candidates, suppress
 from insulator_plugins.detection.soft_nms import SoftNMS, parse_soft_nms
 from insulator_plugins.errors import InsulatorError
+from insulator_plugins.ultralytics.layers import export_metadata, network_in, plugin_head
 
 
-def chosen_soft_nms(args: Any, model: Any) -> SoftNMS | None:
-    """The `soft_nms` argument if given, or else what the model's YAML or its export's metadata says."""
-    asked = getattr(args, "soft_nms", None)
-    has_nms = args.task == "detect" and not getattr(model, "end2end", False)
-    if asked and not has_nms:
-        raise InsulatorError("soft_nms is for box detectors that run NMS after the network, and this is not one")
-    setting = asked
-    if asked is None and has_nms:
-        description = getattr(model, "yaml", None) or getattr(getattr(model, "model", None), "yaml", None)
-        setting = (description or getattr(model, "metadata", None) or {}).get("soft_nms")
-    soft_nms = parse_soft_nms(yaml.safe_load(setting) if isinstance(setting, str) else setting)  # ONNX: all text
+def choose_nms(args: Any, model: Any) -> SoftNMS | None:
+    """Sets `args.iou` to the model's own unless the user gave one, and returns the Soft-NMS to use, if any.
+
+    The `soft_nms` argument wins over what the model's YAML or its export's metadata says.
+    """
+    network, metadata = network_in(model), export_metadata(model)
+    head, asked = plugin_head(network), getattr(args, "soft_nms", None)
+    own_iou = metadata.get("iou") if head is None else head.nms_iou
+    # The host copies its defaults into every set of arguments, so only the very object shows that none was given.
+    if own_iou is not None and args.iou is DEFAULT_CFG_DICT["iou"]:
+        args.iou = float(own_iou)
+    setting = (getattr(network, "yaml", None) or metadata).get("soft_nms") if asked is None else asked
+    if not (soft_nms := parse_soft_nms(yaml.safe_load(setting) if isinstance(setting, str) else setting)):  # ONNX: text
+        return None
+    if args.task != "detect" or getattr(model, "end2end", False):
+        if asked:
+            raise InsulatorError("soft_nms is for box detectors that run NMS after the network, and this is not one")
+        return None
     # `iou` keeps its meaning: what hard NMS would remove as a duplicate goes here too.
-    return soft_nms and replace(soft_nms, duplicate_iou=args.iou)
+    return replace(soft_nms, duplicate_iou=args.iou)
 
 
 def suppressed_rows(

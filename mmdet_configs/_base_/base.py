@@ -4,6 +4,7 @@ _base_ = "mmdet::_base_/default_runtime.py"
 from insulator_plugins.mmdet import data
 
 custom_imports = dict(imports=["insulator_plugins.mmdet"])
+runner_type = "InsulatorRunner"
 
 model = dict(
     type="InsulatorDetector",
@@ -11,7 +12,8 @@ model = dict(
         type="DetDataPreprocessor", mean=[0, 0, 0], std=[255, 255, 255], bgr_to_rgb=True, pad_value=114 / 255
     ),
     bbox_head=dict(num_classes=data.prepared_class_count()),
-    test_cfg=dict(score_thr=0.001, nms=dict(type="nms", iou_threshold=0.7), soft_nms=False, max_per_img=300),
+    # Without an `iou_threshold`, NMS takes the head's: 0.5 for YOLOv4Head, and 0.7 for the others.
+    test_cfg=dict(score_thr=0.001, nms=dict(type="nms"), soft_nms=False, max_per_img=300),
 )
 
 train_dataloader = dict(
@@ -56,5 +58,6 @@ default_hooks = dict(
     class_count=dict(type="NumClassCheckHook"),
     weights_only=dict(type="WeightsOnlyHook"),
     skip_pretrained=dict(type="SkipPretrainedHook"),
+    keep_checkpoints=dict(type="KeepCheckpointsHook"),
     checkpoint_fits=dict(type="CheckpointFitsHook"),
 )

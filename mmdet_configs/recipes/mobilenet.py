@@ -1,5 +1,5 @@
 # The MobileNet paper's training, section 4.3, for the model that INSULATOR_MODEL names.
-# It starts from trained weights: set model.backbone.pretrained or load_from.
+# It starts from the trunk's ImageNet weights, or from load_from.
 _base_ = "../{{$INSULATOR_MODEL:mnv1_yolov4_scse}}.py"
 
 from insulator_plugins.mmdet import data

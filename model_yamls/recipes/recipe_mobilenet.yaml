@@ -1,4 +1,4 @@
-# The MobileNet paper's training, section 4.3. It starts from trained weights: add imagenet=True or pretrained=FILE.pt.
+# The MobileNet paper's training, section 4.3. It starts from the trunk's ImageNet weights, or pretrained=FILE.pt.
 imgsz: 416
 epochs: 250
 freeze_epochs: 50

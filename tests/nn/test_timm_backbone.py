@@ -35,11 +35,8 @@ def test_features_from_a_local_file_equal_timms(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["mobilenetv2_100.ra_in1k", "mobilenetv3_large_100.ra_in1k"])
-def test_features_by_name_equal_timms(name):
-    try:
-        network = timm.create_model(name, pretrained=True)
-    except OSError as error:
-        pytest.skip(f"the Hugging Face hub cannot be reached: {error}")
+def test_features_by_name_equal_timms(name, hub_trunk):
+    network = hub_trunk(name)
     backbone = TimmBackbone(name, pretrained=True)
     backbone.load_pretrained()
     torch.testing.assert_close(backbone.eval()(IMAGE), timm_features(network, TAPS[name.split(".")[0]]))
@@ -68,3 +65,36 @@ def test_copies_and_pickles_are_whole_and_name_no_timm_class(folded):
         torch.testing.assert_close(twin(IMAGE), backbone(IMAGE), rtol=0, atol=0)
         assert not any(parameter.requires_grad for parameter in twin.parameters())
         assert next(twin.parameters()).data_ptr() != next(backbone.parameters()).data_ptr()
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda trunk: pickle.loads(pickle.dumps(trunk))])
+def test_constants_outside_the_state_dict_survive_copying(duplicate):
+    backbone = TimmBackbone("mobilenetv4_conv_blur_medium", taps=(0, 1)).eval()
+    twin = duplicate(backbone)
+    assert not any(buffer.is_meta for buffer in twin.buffers())
+    torch.testing.assert_close(twin(IMAGE), backbone(IMAGE), rtol=0, atol=0)
+
+
+def test_a_copy_keeps_what_was_done_to_the_layers():
+    backbone = MobileNetV1(width=0.25)
+    backbone.stages[0].eval()[1].eps = 0.5
+    twin = copy.deepcopy(backbone)
+    assert (twin.stages[0].training, twin.stages[1].training, twin.stages[0][1].eps) == (False, True, 0.5)
+
+
+def test_sync_batch_norm_keeps_the_activations():
+    backbone = unsettle_batch_norms(MobileNetV1(width=0.25)).eval()
+    expected = backbone(IMAGE)
+    for _ in range(2):
+        backbone = torch.nn.SyncBatchNorm.convert_sync_batchnorm(backbone).eval()
+        torch.testing.assert_close(backbone(IMAGE), expected)
+
+
+@pytest.mark.parametrize(("width", "channels"), [(0.25, [64, 128, 256]), (1.25, [320, 640, 1280])])
+def test_mobilenet_takes_a_width(width, channels):
+    backbone = pickle.loads(pickle.dumps(MobileNetV1(width=width).eval()))
+    assert [level.channels for level in backbone.levels] == [x.shape[1] for x in backbone(IMAGE)] == channels
+
+
+def test_a_width_without_published_weights_says_so():
+    assert "none for a width of 0.5" in MobileNetV1(width=0.5).try_pretrained()

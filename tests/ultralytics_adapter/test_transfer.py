@@ -71,3 +71,32 @@ def test_an_imagenet_trunk_keeps_its_features_and_is_fetched_once(asked_in, trun
 def test_imagenet_needs_a_timm_trunk(short_run, tmp_path):
     with pytest.raises(InsulatorError, match="MobileNetV1 or TimmBackbone"):
         YOLO(tiny_yaml(tmp_path)).train(**short_run, imagenet=True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "is_taken"), [({}, True), ({"pretrained": False}, False), ({"imagenet": False}, False)]
+)
+def test_a_timm_trunk_starts_from_imagenet_unless_told_not_to(arguments, is_taken, hub_trunk, short_run, tmp_path):
+    published = hub_trunk("mobilenetv1_100").conv_stem.weight
+    model = YOLO(tiny_yaml(tmp_path, "v4", ("MobileNetV1", {})))
+    model.train(**short_run | {"imgsz": 64}, **arguments, freeze=1)
+    assert torch.allclose(next(model.model.parameters()), published, atol=1e-3) == is_taken
+
+
+def test_a_trained_trunk_is_not_replaced(hub_trunk, short_run, tmp_path):
+    hub_trunk("mobilenetv1_100")
+    model = YOLO(tiny_yaml(tmp_path, "v4", ("MobileNetV1", {})))
+    unsettle_batch_norms(model.model)
+    next(model.model.parameters()).data.fill_(0.25)
+    model.save("trained.pt")
+    tuned = YOLO("trained.pt")
+    tuned.train(**short_run | {"imgsz": 64}, freeze=1)
+    assert (next(tuned.model.parameters()) == 0.25).all()
+
+
+def test_without_the_hub_the_default_warns_and_insisting_stops(short_run, tmp_path, host_log):
+    model_yaml = tiny_yaml(tmp_path, "v4", ("MobileNetV1", {}))
+    YOLO(model_yaml).train(**short_run | {"imgsz": 64})
+    assert "the trunk starts from random ones" in host_log.text
+    with pytest.raises(InsulatorError, match="could not get the pretrained weights"):
+        YOLO(model_yaml).train(**short_run, imagenet=True)

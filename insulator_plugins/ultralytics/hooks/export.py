@@ -1,37 +1,54 @@
-"""Exports remember their Soft-NMS, and `nms=True` puts it in the graph."""
+"""Exports remember their NMS, and `nms=True` puts Soft-NMS in the graph."""
 
 from collections.abc import Callable
 from typing import Any
 
+from insulator_plugins import __version__
 from insulator_plugins.detection.soft_nms_graph import soft_nms_graph
 from insulator_plugins.errors import InsulatorError
+from insulator_plugins.ultralytics.export_formats import REFUSED, require_exportable
 from insulator_plugins.ultralytics.host import wraps
-from insulator_plugins.ultralytics.suppression import chosen_soft_nms
+from insulator_plugins.ultralytics.layers import EXPORT_MARK, detector_in, our_layers, plugin_head
+from insulator_plugins.ultralytics.suppression import choose_nms
 
 FORMATS_WITH_LOOPS = ("onnx", "torchscript")
 
 
 def attach(exporter_module: Any) -> None:
+    @wraps(exporter_module, "Exporter.__call__")
+    def refuse_early(stock: Callable[..., Any], exporter: Any, model: Any, *args: Any, **kwargs: Any) -> Any:
+        if plugin_head(detector_in(model)) is not None and (name := exporter.args.format.lower()) in REFUSED:
+            require_exportable(name)  # before the host installs that format's packages
+        return stock(exporter, model, *args, **kwargs)
+
     @wraps(exporter_module, "Exporter.run_callbacks")
-    def record_soft_nms(stock: Callable[..., Any], exporter: Any, event: str) -> None:
-        args = exporter.args
-        if event == "on_export_start" and (soft_nms := chosen_soft_nms(args, exporter.model)):
-            if args.nms and args.format not in FORMATS_WITH_LOOPS:
-                raise InsulatorError(
-                    f"This model uses Soft-NMS, which format={args.format} cannot hold. Leave out nms=True to run "
-                    "Soft-NMS after the network, or add soft_nms=False to build hard NMS in."
-                )
-            exporter.metadata["soft_nms"] = {
-                name: getattr(soft_nms, name) for name in ("method", "sigma", "iou_threshold")
-            }
-        stock(exporter, event)
+    def record_nms(stock: Callable[..., Any], exporter: Any, event: str, *args: Any, **kwargs: Any) -> Any:
+        if event == "on_export_start":
+            _complete_metadata(exporter)
+        return stock(exporter, event, *args, **kwargs)
 
     @wraps(exporter_module, "NMSModel.forward")
-    def suppress_in_graph(stock: Callable[..., Any], wrapper: Any, x: Any) -> Any:
-        args = wrapper.args
-        if not (soft_nms := chosen_soft_nms(args, wrapper.model)):
-            return stock(wrapper, x)
+    def suppress_in_graph(stock: Callable[..., Any], wrapper: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
+        options = wrapper.args
+        if not (soft_nms := choose_nms(options, wrapper.model)):
+            return stock(wrapper, x, *args, **kwargs)
         dense = wrapper.model(x).transpose(1, 2)  # with corners: the exporter has set the head's `xyxy`
         return soft_nms_graph(
-            dense[..., :4], dense[..., 4:], soft_nms, args.conf, args.max_det, agnostic=args.agnostic_nms
+            dense[..., :4], dense[..., 4:], soft_nms, options.conf, options.max_det, agnostic=options.agnostic_nms
         )
+
+
+def _complete_metadata(exporter: Any) -> None:
+    args, model = exporter.args, exporter.model
+    if soft_nms := choose_nms(args, model):
+        if args.nms and args.format not in FORMATS_WITH_LOOPS:
+            raise InsulatorError(
+                f"This model uses Soft-NMS, which format={args.format} cannot hold. Leave out nms=True to run "
+                "Soft-NMS after the network, or add soft_nms=False to build hard NMS in."
+            )
+        exporter.metadata["soft_nms"] = {name: getattr(soft_nms, name) for name in ("method", "sigma", "iou_threshold")}
+    if our_layers(model):
+        exporter.metadata[EXPORT_MARK] = __version__
+    if plugin_head(model) is not None:
+        require_exportable(args.format)
+        exporter.metadata["iou"] = args.iou

@@ -1,52 +1,60 @@
-"""Reading checkpoints, and carrying their weights into another model."""
+"""Writing and reading checkpoints, and carrying their weights into another model."""
 
 from collections.abc import Callable
-from types import ModuleType
 from typing import Any
 
 import torch
 
-from insulator_plugins.ultralytics.host import log, wraps
-from insulator_plugins.ultralytics.layers import our_layers, plugin_head
-from insulator_plugins.zoo.weights import Weights, shipped
+from insulator_plugins.ultralytics.host import log, require_hooks, wraps
+from insulator_plugins.ultralytics.layers import detector_in, our_layers, plugin_head
+from insulator_plugins.zoo.weights import shipped
+
+# The first name that our checkpoints look up, in the host's own module. Where the plugin is absent, the error
+# quotes it. A missing module would instead make the host hand its name to pip, where anyone could register it.
+GUARD_NAME = "This model needs insulator-plugins: install it from its repository, and run `insulator doctor`"
 
 
 def attach(tasks: Any) -> None:
+    guard = type(GUARD_NAME, (), {"__module__": tasks.__name__})
+    setattr(tasks, GUARD_NAME, guard)
+
+    @wraps(tasks, "BaseModel.__getstate__")
+    def put_the_guard_first(stock: Callable[..., Any], model: Any) -> Any:
+        return {"_insulator_guard": guard, **stock(model)} if our_layers(model) else stock(model)
+
     @wraps(tasks, "BaseModel.load")
-    def transfer_weights(stock: Callable[..., Any], model: Any, weights: Any, *args: Any, **kwargs: Any) -> None:
-        source = (weights.get("ema") or weights["model"]) if isinstance(weights, dict) else weights
+    def transfer_weights(stock: Callable[..., Any], model: Any, weights: Any, *args: Any, **kwargs: Any) -> Any:
+        source = _model_in(weights)
         if not our_layers(model) and not our_layers(source):
-            stock(model, weights, *args, **kwargs)
-            return
+            return stock(model, weights, *args, **kwargs)
+        from insulator_plugins.ultralytics.classes import classes_by_name
         from insulator_plugins.ultralytics.transfer import aligned
 
-        stock(model, aligned(source, model), *args, **kwargs)
+        with classes_by_name(source, model):
+            result = stock(model, aligned(source, model), *args, **kwargs)
         head = plugin_head(model)
         if hasattr(head, "keep_given_anchors") and (warning := head.keep_given_anchors()):
             log(warning, warning=True)
+        return result
 
     @wraps(tasks, "torch_safe_load")
     def read_checkpoint(stock: Callable[..., Any], weight: Any, *args: Any, **kwargs: Any) -> Any:
         if weights := shipped(weight):
-            return _shipped_checkpoint(weights), weights.name  # so exports land in the working folder
-        if (tasks.SAFE_LOAD or kwargs.get("safe_only")) and hasattr(torch.serialization, "add_safe_globals"):
-            torch.serialization.add_safe_globals(_pickled_classes())
-        return stock(weight, *args, **kwargs)
+            from insulator_plugins.ultralytics.checkpoints import shipped_checkpoint
+
+            return shipped_checkpoint(weights), weights.name  # so exports land in the working folder
+        is_restricted = getattr(tasks, "SAFE_LOAD", False) or kwargs.get("safe_only") or any(args[:1])
+        if is_restricted and hasattr(torch.serialization, "add_safe_globals"):
+            from insulator_plugins.ultralytics.checkpoints import pickled_classes
+
+            torch.serialization.add_safe_globals([guard, *pickled_classes()])
+        loaded = stock(weight, *args, **kwargs)
+        if our_layers(_model_in(loaded[0])):
+            require_hooks()
+        return loaded
 
 
-def _shipped_checkpoint(weights: Weights) -> dict[str, Any]:
-    from insulator_plugins.ultralytics.checkpoints import checkpoint
-    from insulator_plugins.zoo import safetensors
-
-    with torch.random.fork_rng(devices=[]):  # building draws random weights; loading a checkpoint must not
-        return checkpoint(safetensors.read(weights.file))
-
-
-def _pickled_classes() -> list[Any]:
-    from insulator_plugins import nn
-    from insulator_plugins.ultralytics.head import PluginDetect
-
-    modules = [module for module in vars(nn).values() if isinstance(module, ModuleType)]
-    classes = {value for module in modules for value in vars(module).values() if isinstance(value, type)}
-    layers = [layer for layer in classes if issubclass(layer, torch.nn.Module)]
-    return [*layers, nn.Level, PluginDetect]
+def _model_in(checkpoint: Any) -> Any:
+    return detector_in(
+        (checkpoint.get("ema") or checkpoint.get("model")) if isinstance(checkpoint, dict) else checkpoint
+    )

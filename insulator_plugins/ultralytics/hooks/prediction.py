@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from insulator_plugins.ultralytics.host import wraps
-from insulator_plugins.ultralytics.suppression import chosen_soft_nms, suppressed_rows
+from insulator_plugins.ultralytics.suppression import choose_nms, suppressed_rows
 
 
 def attach(predict: Any) -> None:
@@ -12,7 +12,7 @@ def attach(predict: Any) -> None:
     def suppress_softly(stock: Callable[..., Any], predictor: Any, preds: Any, *args: Any, **kwargs: Any) -> Any:
         features = _features_per_slot(predictor, preds)
         options = predictor.args
-        if not (soft_nms := chosen_soft_nms(options, predictor.model)):
+        if not (soft_nms := choose_nms(options, predictor.model)):
             return stock(predictor, preds, *args, **kwargs)
         preds, slots = suppressed_rows(
             preds,

@@ -14,32 +14,44 @@ from insulator_plugins.ultralytics.layers import our_batch_norms, our_layers, pl
 
 def attach(tasks: Any) -> None:
     @wraps(tasks, "DetectionModel.init_criterion")
-    def use_our_loss(stock: Callable[..., Any], model: Any) -> Any:
+    def use_our_loss(stock: Callable[..., Any], model: Any, *args: Any, **kwargs: Any) -> Any:
         if (head := plugin_head(model)) is None:
-            return stock(model)
+            return stock(model, *args, **kwargs)
         from insulator_plugins.ultralytics.head import Criterion
 
-        return Criterion(head)
+        return Criterion(head, dict(getattr(model, "args", {})), getattr(model, "class_weights", None))
 
     @wraps(tasks, "BaseModel.loss")
-    def run_faster_on_cpu(stock: Callable[..., Any], model: Any, batch: dict[str, Any], preds: Any = None) -> Any:
+    def speed_up_on_cpu(
+        stock: Callable[..., Any], model: Any, batch: Any, preds: Any, *args: Any, **kwargs: Any
+    ) -> Any:
         bfloat16 = getattr(model, "yaml", {}).get(RECIPE_KEY, {}).get("cpu_bf16", False)
-        if preds is None and batch["img"].is_cpu and (bfloat16 or our_layers(model)):
+        if (bfloat16 or our_layers(model)) and preds is None and batch["img"].is_cpu:
             from insulator_plugins.nn.cpu_kernels import cpu_bfloat16, in_fastest_layout
 
             with cpu_bfloat16() if bfloat16 else nullcontext():
                 preds = model.forward(in_fastest_layout(batch["img"]))
             preds = tree_map_only(torch.Tensor, torch.Tensor.float, preds)
-        return stock(model, batch, preds)
+        return stock(model, batch, preds, *args, **kwargs)
 
     @wraps(tasks, "BaseModel.predict")
-    def run_faster_on_one_thread(stock: Callable[..., Any], model: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
+    def predict_with_our_layers(stock: Callable[..., Any], model: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
         if not our_layers(model) or getattr(model.model[-1], "export", False):
             return stock(model, x, *args, **kwargs)
         from insulator_plugins.nn.cpu_kernels import fast_pointwise
+        from insulator_plugins.ultralytics.predicting import embeddings, plotting_levels
 
-        with fast_pointwise(x):
+        rows, folder = kwargs.pop("embed", None), kwargs.get("visualize")
+        with fast_pointwise(x), plotting_levels(model, folder) if folder else nullcontext():
+            return embeddings(model, rows, lambda: stock(model, x)) if rows else stock(model, x, *args, **kwargs)
+
+    @wraps(tasks, "DetectionModel._predict_augment")
+    def predict_several_views(stock: Callable[..., Any], model: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
+        if plugin_head(model) is None:
             return stock(model, x, *args, **kwargs)
+        from insulator_plugins.ultralytics.predicting import predict_views
+
+        return predict_views(model, x), None
 
     @wraps(tasks, "BaseModel.fuse")
     def fold_our_layers(stock: Callable[..., Any], model: Any, *args: Any, **kwargs: Any) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from insulator_plugins.ultralytics.arguments import ARGUMENTS
-from insulator_plugins.ultralytics.host import wraps
+from insulator_plugins.ultralytics.host import require_hooks, wraps
 
 
 def attach(cfg: Any) -> None:
@@ -12,4 +12,7 @@ def attach(cfg: Any) -> None:
     def accept_our_arguments(stock: Callable[..., Any], base: Any, custom: Any, *args: Any, **kwargs: Any) -> Any:
         # The command line reports a word without "=" as an empty value, which the host must still refuse.
         ours = {name: None for name in ARGUMENTS if custom.get(name, "") != ""}
+        if not ours:
+            return stock(base, custom, *args, **kwargs)
+        require_hooks()
         return stock({**base, **ours}, custom, *args, **kwargs)

@@ -1,0 +1,33 @@
+"""The YOLOv4 models' NMS threshold is their paper's, unless the user gives one."""
+
+import pytest
+import torch
+from support import REPOSITORY
+from ultralytics import YOLO
+
+
+@pytest.mark.parametrize("export", [None, {}, {"nms": True}], ids=["checkpoint", "onnx", "onnx with nms"])
+def test_predictions_use_it(export, detector, photo):
+    checkpoint = detector("v4")
+    at = {iou: YOLO(checkpoint).predict(photo, iou=iou, max_det=900)[0].boxes.data for iou in (0.5, 0.7)}
+    assert len(at[0.5]) < len(at[0.7])
+    model = YOLO(checkpoint if export is None else YOLO(checkpoint).export(format="onnx", max_det=900, **export))
+    for _ in range(2):  # the host sets a predictor up once, and then updates its arguments
+        torch.testing.assert_close(model.predict(photo, max_det=900)[0].boxes.data, at[0.5], atol=0.02, rtol=0)
+    if not export:
+        assert len(model.predict(photo, iou=0.7, max_det=900)[0]) == len(at[0.7])
+
+
+@pytest.mark.parametrize(("family", "given", "used"), [("v4", {}, 0.5), ("v4", {"iou": 0.7}, 0.7), ("v5", {}, 0.7)])
+def test_training_and_validation_use_it(family, given, used, detector, short_run):
+    model, seen = YOLO(detector(family)), []
+    model.add_callback("on_val_end", lambda validator: seen.append(validator.args.iou))
+    model.train(**short_run | {"imgsz": 64}, **given)
+    model.val(data=short_run["data"], project=short_run["project"], plots=False, **given)
+    assert {model.trainer.args.iou, *seen} == {used}
+
+
+def test_a_released_checkpoint_gets_it_too(photo):
+    model = YOLO(REPOSITORY / "tests/stored/yolov4_0.1.pt")
+    model.predict(photo, imgsz=64)
+    assert model.predictor.args.iou == 0.5

@@ -1,0 +1,136 @@
+"""Whatever a later Ultralytics renames, stock models work as if the plugin were absent."""
+
+import json
+import sys
+import zipfile
+from importlib import import_module
+from types import SimpleNamespace
+
+import pytest
+from support import REPOSITORY, run
+from ultralytics import YOLO
+from ultralytics.cfg import get_cfg
+
+from insulator_plugins import activation, doctor
+from insulator_plugins.errors import InsulatorError
+from insulator_plugins.ultralytics import host
+
+host.require_hooks()  # which attaches them all
+
+
+@pytest.fixture
+def faults():
+    yield activation.FAULTS
+    activation.FAULTS.clear()
+
+
+class Without:
+    """A stand-in for a host's module or class that lacks one name. What is set on it goes no further."""
+
+    def __init__(self, real, path):
+        vars(self).update(_real=real, _path=path)
+
+    def __getattr__(self, name):
+        if self._path == [name]:
+            raise AttributeError(f"no {name}")
+        value = getattr(self._real, name)
+        return Without(value, self._path[1:] * (self._path[:1] == [name])) if isinstance(value, type) else value
+
+
+@pytest.mark.parametrize("wrapped", sorted(set(host.WRAPPED)))
+def test_a_missing_name_stops_only_our_models_and_arguments(wrapped, faults, monkeypatch):
+    module = max((name for name in activation.HOOKS if wrapped.startswith(f"{name}.")), key=len)
+    monkeypatch.setattr(host, "WRAPPED", [])
+    monkeypatch.setattr(host, "sys", SimpleNamespace(modules={"ultralytics": sys.modules["ultralytics"]}))
+
+    activation._attach(Without(import_module(module), wrapped.removeprefix(f"{module}.").split(".")))
+
+    assert list(faults) == [wrapped]
+    assert get_cfg(overrides={"epochs": 3}).epochs == 3
+    for ours in (lambda: YOLO("yolov5s_eca.yaml"), lambda: get_cfg(overrides={"soft_nms": True})):
+        with pytest.raises(InsulatorError, match=wrapped):
+            ours()
+    assert any(one.state == doctor.FAULT and wrapped in one.detail for one in doctor._examine_ultralytics(""))
+
+
+def test_stock_models_train_in_a_host_where_every_wrapped_name_is_spelled_otherwise(short_run, photo, tmp_path):
+    names = {name.rpartition(".")[2] for name in host.WRAPPED} - {"load", "loss", "train", "predict", "forward"}
+    names = sorted(name for name in names - {"fuse", "tune"} if not name.startswith("__"))
+    script = f"""
+import re, sys
+from importlib.machinery import SourceFileLoader
+original = SourceFileLoader.get_code
+def renamed(loader, name):
+    source = loader.get_source(name) if name.startswith("ultralytics.") else ""
+    changed = re.sub(r"\\b({"|".join(names)})\\b", r"\\1_2", source)
+    return original(loader, name) if changed == source else compile(changed, loader.path, "exec")
+SourceFileLoader.get_code = renamed
+from ultralytics import YOLO
+model = YOLO("yolo11n.yaml")
+model.train(**{short_run | {"imgsz": 64}!r})
+model.predict({str(photo)!r})
+try:
+    YOLO({str(REPOSITORY / "tests/stored/yolov5_0.1.pt")!r})
+except ValueError as error:
+    print(error)
+"""
+    assert "could not attach to Ultralytics" in run("python", "-c", script, cwd=tmp_path).splitlines()[-1]
+
+
+def test_new_and_renamed_parameters_reach_the_host(faults):
+    def parse_model(description, channels=3, verbose=True, *, warehouse=None):
+        return description, channels, verbose, warehouse
+
+    tasks = SimpleNamespace(__name__="tasks", parse_model=parse_model)
+    import_module("insulator_plugins.ultralytics.hooks.building").attach(tasks)
+    stock = {"backbone": [[-1, 1, "Conv", [8]]], "head": []}
+    assert tasks.parse_model(description=stock, warehouse="w") == (stock, 3, True, "w")
+    assert tasks.parse_model(stock, 1, False, warehouse="w") == (stock, 1, False, "w")
+    host.WRAPPED.remove("tasks.parse_model")
+
+
+def test_a_loader_that_serves_several_modules_attaches_each_hook_once(tmp_path):
+    with zipfile.ZipFile(tmp_path / "host.zip", "w") as archive:
+        archive.writestr("ultralytics/__init__.py", "__version__ = '8.4.200'")
+        archive.writestr("ultralytics/utils/__init__.py", "")
+        archive.writestr("ultralytics/utils/checks.py", "def check_file(file): return file")
+        archive.writestr("ultralytics/utils/other.py", "")
+    script = """
+import json, sys
+sys.path.insert(0, "host.zip")
+from ultralytics.utils import checks, other
+print(json.dumps([checks.check_file("yolov5s_eca.yaml"), type(checks.__loader__).__name__]))
+"""
+    found, loader = json.loads(run("python", "-c", script, cwd=tmp_path))
+    assert (found.endswith("model_yamls/yolov5s_eca.yaml"), loader) == (True, "zipimporter")
+
+
+def test_the_start_file_names_what_the_pth_file_calls():
+    module, _, function = (REPOSITORY / "insulator_plugins.start").read_text(encoding="ascii").strip().partition(":")
+    assert getattr(import_module(module), function) is activation.install
+
+
+def test_unpickling_a_released_checkpoint_attaches_the_plugin(tmp_path):
+    script = f"""
+from ultralytics import YOLO
+model = YOLO({str(REPOSITORY / "tests/stored/yolov5_0.1.pt")!r}).model
+print(type(model.init_criterion()).__module__)
+"""
+    assert "insulator_plugins" in run("python", "-c", script, cwd=tmp_path, INSULATOR_PLUGINS="0")
+
+
+def test_without_the_plugin_a_checkpoint_says_what_to_install_and_never_reaches_pip(detector, tmp_path):
+    YOLO(REPOSITORY / "tests/stored/yolov4_0.1.pt").save("saved_again.pt")
+    script = f"""
+import sys
+sys.modules.update((name, None) for name in list(sys.modules) if name.startswith("insulator_plugins"))
+from ultralytics.nn import tasks
+tasks.check_requirements = sys.exit
+for file in ({str(detector("v5"))!r}, "saved_again.pt"):
+    try:
+        tasks.torch_safe_load(file)
+    except AttributeError as error:
+        print(error)
+"""
+    output = run("python", "-c", script, cwd=tmp_path, INSULATOR_PLUGINS="0")
+    assert output.count("This model needs insulator-plugins: install it") == 2
