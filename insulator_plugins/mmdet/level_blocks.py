@@ -16,7 +16,7 @@ class LevelBlocks(BaseModule):
     """Gives each level a block of its own, and then passes the levels to `neck`.
 
     Args:
-        block: such as `dict(type="ECA")`. It is built with each level's channels.
+        block: such as `dict(type="ECA", start_as_identity=True)`. It is built with each level's channels.
         neck: the detector's own neck, if it has one. A checkpoint of the stock detector still loads into it.
         in_channels: of each level. By default, the neck's.
     """

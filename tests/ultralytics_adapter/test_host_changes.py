@@ -1,8 +1,10 @@
 """Whatever a later Ultralytics renames, stock models work as if the plugin were absent."""
 
+import inspect
 import json
 import sys
 import zipfile
+from functools import reduce
 from importlib import import_module
 from types import SimpleNamespace
 
@@ -16,6 +18,7 @@ from insulator_plugins.errors import InsulatorError
 from insulator_plugins.ultralytics import host
 
 host.require_hooks()  # which attaches them all
+ALL_WRAPPED = sorted(set(host.WRAPPED))
 
 
 @pytest.fixture
@@ -24,26 +27,24 @@ def faults():
     activation.FAULTS.clear()
 
 
-class Without:
-    """A stand-in for a host's module or class that lacks one name. What is set on it goes no further."""
-
-    def __init__(self, real, path):
-        vars(self).update(_real=real, _path=path)
-
-    def __getattr__(self, name):
-        if self._path == [name]:
-            raise AttributeError(f"no {name}")
-        value = getattr(self._real, name)
-        return Without(value, self._path[1:] * (self._path[:1] == [name])) if isinstance(value, type) else value
+def without(module, path):
+    """A stand-in for a host's module that lacks one name. What is set on it goes no further."""
+    stand_in = SimpleNamespace(**vars(module))
+    for name, value in vars(module).items():
+        if isinstance(value, type) and any(f".{name}." in wrapped for wrapped in ALL_WRAPPED):
+            setattr(stand_in, name, SimpleNamespace(**dict(inspect.getmembers(value))))
+    *owners, name = path.split(".")
+    delattr(reduce(getattr, owners, stand_in), name)
+    return stand_in
 
 
-@pytest.mark.parametrize("wrapped", sorted(set(host.WRAPPED)))
+@pytest.mark.parametrize("wrapped", ALL_WRAPPED)
 def test_a_missing_name_stops_only_our_models_and_arguments(wrapped, faults, monkeypatch):
     module = max((name for name in activation.HOOKS if wrapped.startswith(f"{name}.")), key=len)
     monkeypatch.setattr(host, "WRAPPED", [])
     monkeypatch.setattr(host, "sys", SimpleNamespace(modules={"ultralytics": sys.modules["ultralytics"]}))
 
-    activation._attach(Without(import_module(module), wrapped.removeprefix(f"{module}.").split(".")))
+    activation._attach(without(import_module(module), wrapped.removeprefix(f"{module}.")))
 
     assert list(faults) == [wrapped]
     assert get_cfg(overrides={"epochs": 3}).epochs == 3
@@ -54,7 +55,7 @@ def test_a_missing_name_stops_only_our_models_and_arguments(wrapped, faults, mon
 
 
 def test_stock_models_train_in_a_host_where_every_wrapped_name_is_spelled_otherwise(short_run, photo, tmp_path):
-    names = {name.rpartition(".")[2] for name in host.WRAPPED} - {"load", "loss", "train", "predict", "forward"}
+    names = {name.rpartition(".")[2] for name in ALL_WRAPPED} - {"load", "loss", "train", "predict", "forward"}
     names = sorted(name for name in names - {"fuse", "tune"} if not name.startswith("__"))
     script = f"""
 import re, sys
@@ -86,7 +87,6 @@ def test_new_and_renamed_parameters_reach_the_host(faults):
     stock = {"backbone": [[-1, 1, "Conv", [8]]], "head": []}
     assert tasks.parse_model(description=stock, warehouse="w") == (stock, 3, True, "w")
     assert tasks.parse_model(stock, 1, False, warehouse="w") == (stock, 1, False, "w")
-    host.WRAPPED.remove("tasks.parse_model")
 
 
 def test_a_loader_that_serves_several_modules_attaches_each_hook_once(tmp_path):
