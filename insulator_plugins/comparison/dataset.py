@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,6 @@ from ultralytics.data import YOLODataset
 from ultralytics.data.utils import check_det_dataset
 from ultralytics.utils.ops import xywhn2xyxy
 
-from insulator_plugins.comparison.downloads import no_downloads
 from insulator_plugins.datasets.prepare import REPORT
 from insulator_plugins.datasets.samples import DATA_YAML
 from insulator_plugins.errors import InsulatorError
@@ -32,6 +32,12 @@ class Split:
     labelled: list[Detections]  # for each photo, with scores of 1
     origins: list[str]  # for each photo, what it was copied or cut from
 
+    @property
+    def photo_count(self) -> int:
+        """Without tiles and copies."""
+        return len(set(self.origins))
+
+    @cached_property
     def fingerprint(self) -> str:
         """Of the classes, photos and boxes, wherever they lie."""
         digest = hashlib.sha256(json.dumps(self.classes).encode())
@@ -43,8 +49,7 @@ class Split:
 def read_split(dataset: Path, name: str) -> Split:
     """`dataset` is a data.yaml or its folder."""
     try:
-        with no_downloads():
-            data = check_det_dataset(str(dataset / DATA_YAML if dataset.is_dir() else dataset), autodownload=False)
+        data = check_det_dataset(str(dataset / DATA_YAML if dataset.is_dir() else dataset), autodownload=False)
         if not data.get(name):
             raise InsulatorError(f"{dataset} has no {name} split.")
         photos = _Untouched(data[name], data=data, augment=False)

@@ -10,7 +10,6 @@ from ultralytics.utils import DEFAULT_CFG_DICT
 from ultralytics.utils.ops import ltwh2xyxy
 
 from insulator_plugins.comparison.dataset import Split
-from insulator_plugins.comparison.downloads import no_downloads
 from insulator_plugins.imaging.detections import Detections
 from insulator_plugins.spelling import name_key
 
@@ -34,15 +33,17 @@ def detect(weights: Path | str, split: Split, **options: Any) -> list[Detections
     """For each of the split's photos. Classes are matched by name, and those that the split lacks are left out."""
     model, found = YOLO(weights), {}
     numbers = {name_key(name): number for number, name in enumerate(split.classes)}
-    renumbered = np.array([numbers.get(name_key(model.names[number]), -1) for number in range(len(model.names))])
+    validator: Any = model.task_map[model.task]["validator"]
 
-    class Collector(model.task_map[model.task]["validator"]):  # type: ignore[name-defined]
+    class Collector(validator):
         def update_metrics(self, preds: list[dict[str, Any]], batch: dict[str, Any]) -> None:
             (pred,), photo = preds, self._prepare_batch(0, batch)
             self.jdict: list[dict[str, Any]] = []
             self.pred_to_json(self.scale_preds(pred, photo), photo)  # RT-DETR's boxes reach the photo's scale only here
             boxes = ltwh2xyxy(np.array([row["bbox"] for row in self.jdict]).reshape(-1, 4))
-            labels = renumbered[pred["cls"].long().cpu().numpy()]
+            labels = np.array(
+                [numbers.get(name_key(self.names[label]), -1) for label in pred["cls"].long().tolist()], int
+            )
             found[Path(photo["im_file"])] = Detections(boxes, pred["conf"].float().cpu().numpy(), labels)[labels >= 0]
 
         def get_stats(self) -> dict[str, Any]:
@@ -51,7 +52,7 @@ def detect(weights: Path | str, split: Split, **options: Any) -> list[Detections
         def print_results(self) -> None:
             """pycocotools does the scoring."""
 
-    with TemporaryDirectory() as scratch, no_downloads():
+    with TemporaryDirectory() as scratch:
         # One photo at a time: when a batch's NMS runs past a time limit, the host drops the other photos' boxes.
         place = {"data": str(split.data_yaml), "split": split.name, "project": scratch}
         model.val(Collector, batch=1, plots=False, verbose=False, **place, **options)

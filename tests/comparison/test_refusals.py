@@ -1,0 +1,89 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from ultralytics import YOLO
+
+
+def refusal(result):
+    assert result.exit_code == 1
+    return result.output
+
+
+def edit(path, old, new):
+    text = Path(path).read_text("utf-8")
+    assert old in text
+    Path(path).write_text(text.replace(old, new, 1), "utf-8")
+
+
+def test_a_study_takes_no_other_settings_model_file_or_dataset(desk):
+    def compare(*words, **options):
+        return desk.compare("plain.yaml", "--seeds", 1, "pretrained=start.pt", "cfg=recipe.yaml", *words, **options)
+
+    YOLO("plain.yaml").save("start.pt")
+    Path("recipe.yaml").write_text("lr0: 0.002\n", "utf-8")
+    assert compare().exit_code == 0
+    before = {path: path.read_bytes() for path in Path("study").rglob("*") if path.is_file() and path.suffix != ".lock"}
+
+    assert "had epochs=1, and this command has epochs=2" in refusal(compare("epochs=2"))
+    assert "had the default cpu_bf16, and this command has cpu_bf16=True" in refusal(compare("cpu_bf16=True"))
+    changes = {
+        "labels": lambda folder: Path(folder, "labels/train/synthetic_000.txt").write_text("1 .5 .5 .2 .2", "utf-8"),
+        "photo": lambda folder: shutil.copy(*sorted(Path(folder, "images/val").iterdir())[:2]),
+        "classes": lambda folder: edit(f"{folder}/data.yaml", "missing disc", "gap"),
+    }
+    for name, change in changes.items():
+        change(shutil.copytree("dataset", name))
+        assert "other photos, labels or classes" in refusal(compare(dataset=name))
+    edit("plain.yaml", "16", "24")
+    assert "plain.yaml changed" in refusal(compare())
+    edit("recipe.yaml", "0.002", "0.003")
+    assert "had lr0=0.002, and this command has lr0=0.003" in refusal(compare())
+    YOLO("plain.yaml").save("start.pt")
+    assert "had pretrained=start.pt@" in refusal(compare("lr0=0.002"))
+    assert before == {path: path.read_bytes() for path in before}
+
+
+def test_a_run_that_never_trained_binds_the_study_to_nothing(desk):
+    assert "freeze_epochs is -1" in refusal(desk.compare("plain.yaml", "freeze_epochs=-1"))
+    assert desk.compare("plain.yaml", "--seeds", 1).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["epochs=2"], "Give the models"),
+        (["plain.yaml", "epoch=2"], "epochs"),
+        (["plain.yaml", "epochs=many"], "epochs=many"),
+        (["plain.yaml", "epochs="], "missing 'epochs' value"),
+        (["plain.yaml", "cfg=absent.yaml"], "absent.yaml"),
+        (["plain.yaml", "seed=2"], "give --seeds"),
+        (["plain.yaml", "split=test"], "give --split"),
+        (["plain.yaml", "soft_nms=True"], "every suppression"),
+        (["plain.yaml", "absent.yaml"], "cannot build absent.yaml"),
+        (["plain.yaml", "plain.onnx"], "cannot be trained"),
+        (["plain.yaml", "./plain.yaml"], "the same model"),
+        (["plain.yaml", "yolo11n-obb.yaml"], "upright boxes"),
+        (["plain.yaml", "--split", "test"], "has no test split"),
+    ],
+)
+def test_a_faulty_command_stops_before_it_writes(desk, words, message):
+    assert message in refusal(desk.compare(*words))
+    assert not Path("study").exists()
+
+
+def test_a_folder_of_other_files_is_no_study(desk):
+    assert "neither empty nor a study" in refusal(desk.compare("plain.yaml", out="dataset"))
+    assert "has a ' in it" in refusal(desk.compare("plain.yaml", out="tom's"))
+
+
+def test_a_faulty_dataset_is_named_and_left_as_it_is(desk):
+    assert "insulator prepare" in refusal(desk.compare("plain.yaml", dataset="dataset/images"))
+
+    Path("dataset/labels/val/synthetic_001.txt").write_text("7 .5 .5 .2 .2", "utf-8")
+    assert "would leave out" in refusal(desk.compare("plain.yaml"))
+
+    photo = Path("dataset/images/train/synthetic_001.jpg")
+    photo.write_bytes(original := photo.read_bytes() + b"a camera's own data")
+    assert f"would overwrite {photo.absolute()}" in refusal(desk.compare("plain.yaml"))
+    assert photo.read_bytes() == original
