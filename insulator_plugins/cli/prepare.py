@@ -9,7 +9,7 @@ import typer
 
 from insulator_plugins.cli._tile_options import TileSize, chosen_tile_size
 from insulator_plugins.datasets.reading.formats.labels import class_name
-from insulator_plugins.datasets.samples import DATA_YAML, SPLITS
+from insulator_plugins.datasets.samples import DATA_YAML, SPLITS, Task
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.spelling import name_key
 from insulator_plugins.zoo.weights import DEFAULT_FOR_FINE_TUNING
@@ -33,29 +33,34 @@ def prepare(
         bool, typer.Option("--tile", help="Add each photo's tiles, cut as `insulator inspect` cuts them.")
     ] = False,
     tile_size: TileSize = None,
+    task: Annotated[Task, typer.Option(help="obb writes slanted boxes, for oriented-box models.")] = Task.DETECT,
 ) -> None:
     """Turn labelled photos into a dataset for Ultralytics and MMDetection.
 
-    Reads Pascal VOC, YOLO, COCO, LabelMe and Supervisely labels, and keeps copies of a photo in one split.
+    Reads what the common labelling tools write. Copies of a photo, and shots of one tower, stay in one split.
     """
+    from insulator_plugins.datasets.prepare import Options
     from insulator_plugins.datasets.prepare import prepare as prepare_dataset
     from insulator_plugins.datasets.summary import print_summary
 
     if keep_split and split is not None:
         raise InsulatorError("--split makes a new split and --keep-split keeps the old one. Give only one.")
-    prepared = prepare_dataset(
-        source,
-        out,
+    options = Options(
         shares=None if split is None else _parse_shares(split),
         keep_split=keep_split,
         renames=_parse_renames(rename or []),
-        skip_invalid=skip_invalid,
         tile_size=chosen_tile_size(tile, tile_size),
+        task=task,
     )
-    print_summary(prepared)
-    folder = out.absolute()
+    print_summary(prepare_dataset(source, out, options, skip_invalid=skip_invalid))
+    typer.echo(_training_commands(out.absolute(), task))
+
+
+def _training_commands(folder: Path, task: Task) -> str:
     data = shlex.quote(str(folder / DATA_YAML))
-    typer.echo(
+    if task is Task.OBB:
+        return f"\nTrain one of Ultralytics' oriented-box models:\n  yolo obb train model=yolo11n-obb.yaml data={data}"
+    return (
         "\nTrain with Ultralytics:\n"
         f"  yolo train model={DEFAULT_FOR_FINE_TUNING} data={data} batch=8 nbs=8\n"
         "or with MMDetection:\n"

@@ -12,8 +12,7 @@ from ultralytics.data import YOLODataset
 from ultralytics.data.utils import check_det_dataset
 from ultralytics.utils.ops import xywhn2xyxy
 
-from insulator_plugins.datasets.prepare import REPORT
-from insulator_plugins.datasets.samples import DATA_YAML
+from insulator_plugins.datasets.samples import DATA_YAML, REPORT
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.files import sha256
 from insulator_plugins.imaging.detections import Detections

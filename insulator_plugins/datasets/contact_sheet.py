@@ -42,12 +42,14 @@ def _draw_sample(sample: Sample, names: list[str]) -> Image.Image:
     size = math.ceil(sample.width * scale), math.ceil(sample.height * scale)
     picture = open_photo(sample.path, at_least=None if sample.tile else _WIDTH).resize(size, box=sample.tile)
     draw = ImageDraw.Draw(picture)
-    for name, *edges in sample.boxes:
-        x1, y1, x2, y2 = (edge * scale for edge in edges)
+    for box in sample.boxes:
+        name, x1, y1, x2, y2, outline = box.mapped(lambda x, y: (x * scale, y * scale))
         number = names.index(name)
         hue = number * 0.618 % 1  # Steps of the golden ratio keep any number of hues apart.
         colour = tuple(round(255 * value) for value in colorsys.hsv_to_rgb(hue, 0.7, 1))
-        draw.rectangle((x1, y1, x2, y2), outline=colour, width=2)
+        draw.rectangle((x1, y1, x2, y2), outline=colour, width=1 if outline else 2)
+        for polygon in outline:
+            draw.line((*polygon, polygon[0]), colour, width=2)
         text, corner = _drawable(f"{number} {name}"), (x1, max(y1 - 13, 0))
         draw.rectangle(draw.textbbox(corner, text), fill=colour)
         draw.text(corner, text, "black")

@@ -1,18 +1,27 @@
-"""Sharing groups of copies out among train, val and test."""
+"""Sharing groups out among train, val and test, so that a photo keeps its split when others are added.
+
+A group's split therefore depends on that group alone. The shares are met on average, and not exactly.
+"""
 
 import hashlib
-from collections import Counter, defaultdict
+from bisect import bisect
+from collections import Counter
 from collections.abc import Mapping
+from itertools import accumulate, chain
 
+from insulator_plugins.datasets.grouping import NEAR_METRES, NEAR_MINUTES, Group, original_name
 from insulator_plugins.datasets.samples import SPLITS, Remarks, Sample, Splits
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.spelling import name_key
 
-Group = list[Sample]
 Shares = Mapping[str, float]
+GroupsBySplit = dict[str, list[Group]]
 
 DEFAULT_SHARES: Shares = {"train": 8, "val": 1, "test": 1}
-_ANY_PHOTO = ""  # Treated as a class of every photo, so that no split stays empty.
+_TOO_FEW = (
+    "There are too few different photos to fill both train and val. Copies count as one photo, and so do shots "
+    f"that follow one another within {NEAR_METRES} m and {NEAR_MINUTES} minutes. Add photos of other towers, or "
+    "sort these into train/ and val/ folders and give --keep-split."
+)
 
 
 def split_groups(groups: list[Group], shares: Shares | None, keep_split: bool, remarks: Remarks) -> tuple[Splits, str]:
@@ -21,107 +30,111 @@ def split_groups(groups: list[Group], shares: Shares | None, keep_split: bool, r
     Without `shares`, the source's own split is followed as far as it does not leak, or with `keep_split`
     even where it does.
     """
-    sizes = Counter(_source_split(sample) for group in groups for sample in group)
-    has_split = "train" in sizes and len(sizes) > 1
+    in_source = {_source_split(sample) for group in groups for sample in group}
+    has_split = "train" in in_source and len(in_source) > 1
     if keep_split and not has_split:
         raise InsulatorError("--keep-split was given, but the source has no split to keep.")
     if shares or not has_split:
         shares = shares or DEFAULT_SHARES
-        splits = _share_out(groups, shares, {})
+        splits = _split_anew(groups, shares, remarks)
         account = f"Split {':'.join(f'{share:g}' for share in shares.values())}"
         account += ", in place of the source's split." if has_split else "."
     else:
-        splits, account = _follow_source(groups, sizes, keep_split, remarks)
-    if not (splits.get("train") and splits.get("val")):
-        raise InsulatorError("There are too few different photos to fill both train and val.")
-    return {name: sorted(splits[name], key=lambda s: s.path) for name in SPLITS if splits.get(name)}, account
+        splits, account = _follow_source(groups, keep_split, remarks)
+    if not (splits["train"] and splits["val"]):
+        raise InsulatorError(_TOO_FEW)
+    return {name: sorted(chain(*splits[name]), key=lambda s: s.path) for name in SPLITS if splits[name]}, account
 
 
 def _source_split(sample: Sample) -> str:
     return sample.source_splits[0] if sample.source_splits else "train"
 
 
-def _follow_source(groups: list[Group], sizes: Counter[str], keep_split: bool, remarks: Remarks) -> tuple[Splits, str]:
-    settled: dict[str, list[Group]] = defaultdict(list)
-    loose = []
+def _follow_source(groups: list[Group], keep_split: bool, remarks: Remarks) -> tuple[GroupsBySplit, str]:
+    splits: GroupsBySplit = {split: [] for split in SPLITS}
     leaks = 0
     for group in groups:
-        claims = [split for split in SPLITS if any(split in sample.source_splits for sample in group)]
+        is_leak = len({split for sample in group for split in sample.source_splits}) > 1
+        leaks += is_leak
         for sample in group:
-            if len(claims) > 1:
-                remarks.note(sample.path, "the source has this photo, or copies of it, in several splits")
+            if is_leak:
+                remarks.note(sample.path, "the source has this photo, or others of its group, in several splits")
             elif not sample.source_splits:
-                remarks.note(sample.path, "in none of the source's splits, so it joins train or its copies")
-        leaks += len(claims) > 1
-        if len(claims) < 2:
-            settled[claims[0] if claims else "train"].append(group)
-        elif keep_split:
-            for sample in group:
-                settled[_source_split(sample)].append([sample])
+                remarks.note(sample.path, "in none of the source's splits, so it joins its group, or else train")
+        if keep_split and is_leak:
+            for split in set(map(_source_split, group)):
+                splits[split].append([sample for sample in group if _source_split(sample) == split])
         else:
-            loose.append(group)
+            splits[_source_split(_original([s for s in group if s.source_splits] or group))].append(group)
 
     account = "Kept the source's split."
     if leaks:
-        account = f"The source's split leaks: {leaks:,} of its different photos are in several splits. "
-        account += "Kept it as it is." if keep_split else "Each is now in one split, with all its copies."
-    splits = _share_out(loose, {split: sizes[split] for split in SPLITS}, settled)
+        account = f"The source's split leaks: {leaks:,} of its groups of photos are in several splits. "
+        account += "Kept it as it is." if keep_split else "Each is now in one split."
     if not splits["val"]:  # Both hosts choose their best weights on val, so test must not stand in for it.
-        in_train = {sample.path for sample in splits["train"]}
-        rest = [part for group in groups if (part := [s for s in group if s.path in in_train])]
-        splits = {**_share_out(rest, {**DEFAULT_SHARES, "test": 0}, {}), "test": splits["test"]}
+        splits = {**_split_anew(splits["train"], {**DEFAULT_SHARES, "test": 0}, remarks), "test": splits["test"]}
         account += " It had no val, which is taken from train."
+    elif not splits["train"] and leaks:
+        _fill(splits, "train", remarks)
     return splits, account
 
 
-def _share_out(groups: list[Group], shares: Shares, settled: Mapping[str, list[Group]]) -> Splits:
-    """Adds `groups` to the `settled` ones, so that each split nears its share of the photos of each class."""
-    splits = {split: [sample for group in settled.get(split, []) for sample in group] for split in SPLITS}
-    open_splits = [split for split in SPLITS if shares.get(split)]
-    total = sum(map(len, groups)) + sum(map(len, splits.values()))
-    groups = _seed_classes(sorted(groups, key=_shuffle_key), {split: splits[split] for split in open_splits})
-
-    # Groups of one class stand together, and the split furthest behind takes the next, so that every
-    # class is shared in the same proportions.
-    frequency = Counter(name for group in groups for name in _classes(group))
-    groups.sort(key=lambda group: sorted((frequency[name], name) for name in _classes(group)))
-    room = {s: max(total * shares[s] / sum(shares.values()) - len(splits[s]), 0) for s in open_splits}
-    shortfall = dict.fromkeys(open_splits, 0.0)
+def _split_anew(groups: list[Group], shares: Shares, remarks: Remarks) -> GroupsBySplit:
+    ends = list(accumulate(shares.get(split, 0) for split in SPLITS))
+    splits: GroupsBySplit = {split: [] for split in SPLITS}
     for group in groups:
-        for split in open_splits:
-            shortfall[split] += len(group) * room[split] / sum(room.values())
-        chosen = max(open_splits, key=shortfall.__getitem__)
-        shortfall[chosen] -= len(group)
-        splits[chosen] += group
+        split, *alone = (SPLITS[bisect(ends, _draw(sample) * ends[-1])] for sample in (_original(group), *group))
+        splits[split].append(group)
+        for sample, own_split in zip(group, alone, strict=True):
+            if own_split != split:
+                remarks.note(sample.path, "goes with its group; without that group it would be in another split")
+    for split in SPLITS:
+        if shares.get(split) and not splits[split]:
+            _fill(splits, split, remarks)
     return splits
 
 
-def _seed_classes(groups: list[Group], splits: Splits) -> list[Group]:
-    """Gives each split a group of every class that it lacks, rarest first. Returns the other groups."""
-    classes = [_classes(group) for group in groups]
-    holders: dict[str, list[int]] = defaultdict(list)
-    for index, names in enumerate(classes):
-        for name in names:
-            holders[name].append(index)
-    present = {split: _classes(samples) for split, samples in splits.items()}
-    placed: set[int] = set()
-    for name in sorted(holders, key=lambda name: (len(holders[name]), name)):
-        for split, there in present.items():
-            if name in there or not (free := [index for index in holders[name] if index not in placed]):
-                continue
-            # Spare the groups whose other classes are rare and already here: another split may need them.
-            waste = {i: max((1 / len(holders[n]) for n in classes[i] & there), default=0) for i in free}
-            chosen = min(free, key=waste.__getitem__)
-            placed.add(chosen)
-            there |= classes[chosen]
-            splits[split] += groups[chosen]
-    return [group for index, group in enumerate(groups) if index not in placed]
+def _fill(splits: GroupsBySplit, empty: str, remarks: Remarks) -> None:
+    """Moves one group to an empty split, if one can be spared. For test, train never gives up a class."""
+    in_train = Counter(name for group in splits["train"] for name in _classes(group))
+    offers = [
+        (donor == "train" and any(in_train[name] == 1 for name in _classes(group)), donor, group)
+        for donor, groups in splits.items()
+        if len(groups) > 1 or (donor == "test" and empty != "test")
+        for group in groups
+    ]
+    if not offers:
+        return
+    costs_class, donor, group = min(offers, key=lambda offer: (offer[0], len(offer[2]), _draw(_original(offer[2]))))
+    if not (costs_class and empty == "test"):
+        splits[donor].remove(group)
+        splits[empty].append(group)
+        for sample in group:
+            remarks.note(sample.path, f"moved to {empty}, which would be empty; it may move back when photos are added")
 
 
-def _classes(samples: list[Sample]) -> set[str]:
-    return {name for sample in samples for name in (_ANY_PHOTO, *(box.name for box in sample.boxes))}
+def _classes(group: Group) -> set[str]:
+    return {box.name for sample in group for box in sample.boxes}
 
 
-def _shuffle_key(group: Group) -> bytes:
-    """A shuffled order that depends on neither the machine nor where the source lies."""
-    return hashlib.sha256(ascii(name_key(group[0].path.stem)).encode()).digest()
+def _original(group: Group) -> Sample:
+    """The sample that was most likely there first. A copy tends to lose its time and size, and gain a longer name."""
+
+    def lateness(sample: Sample) -> tuple[object, ...]:
+        time, name = sample.camera and sample.camera.time, sample.path.name
+        return bool(original_name(sample)), not time, time or "", -sample.width * sample.height, len(name), name
+
+    return min(group, key=lateness)
+
+
+def _draw(sample: Sample) -> float:
+    """A number from 0 to 1 that looks random, and is the same wherever and whenever the photo is prepared.
+
+    As far as can be, it is also the same for what may join the photo later: its versions and its neighbours.
+    """
+    camera = sample.camera
+    if camera and camera.latitude is not None and camera.longitude is not None:
+        key = f"{camera.latitude:.3f} {camera.longitude:.3f} {(camera.time or '').partition('T')[0]}"  # About 100 m.
+    else:
+        key = original_name(sample) or sample.checksum or sample.path.name
+    return int.from_bytes(hashlib.sha256(ascii(key).encode()).digest()[:4], "big") / 2**32

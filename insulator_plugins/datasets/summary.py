@@ -6,15 +6,15 @@ from rich import box
 from rich.table import Table
 
 from insulator_plugins.datasets.contact_sheet import CONTACT_SHEET
-from insulator_plugins.datasets.prepare import REPORT, Prepared
-from insulator_plugins.datasets.samples import Sample
+from insulator_plugins.datasets.prepare import Prepared
+from insulator_plugins.datasets.samples import REPORT, Sample
 from insulator_plugins.terminal import plain_console, printable
 
 
 def print_summary(prepared: Prepared) -> None:
     console = plain_console()
     console.print(_table(prepared), soft_wrap=False)
-    for line in _remarks(prepared):
+    for line in _lines_below_table(prepared):
         console.print(printable(line))
 
 
@@ -36,15 +36,18 @@ def _cell(samples: list[Sample], name: str) -> str:
     return f"{sum(map(bool, counts)):,} / {sum(counts):,}"
 
 
-def _remarks(prepared: Prepared) -> list[str]:
+def _lines_below_table(prepared: Prepared) -> list[str]:
     lines = [prepared.split_account]
     if prepared.copies:
-        photos = sum(map(len, prepared.copies))
+        photos = len({sample.path for group in prepared.copies for sample in group})
         lines.append(f"Copies: {photos:,} files show only {len(prepared.copies):,} different photo(s).")
+    if prepared.scenes:
+        photos = len({sample.path for scene in prepared.scenes for sample in scene})
+        lines.append(f"Scenes: {photos:,} photos were taken together at only {len(prepared.scenes):,} place(s).")
     for split, samples in prepared.splits.items():
         present = {found.name for sample in samples for found in sample.boxes}
         if absent := [name for name in prepared.names if name not in present]:
-            lines.append(f"No box in {split} for: {', '.join(absent)}")
+            lines.append(f"No box in {split} for: {', '.join(absent)}. Label more photos that show them.")
     lines += [f"Skipped: {file}: {cause}" for file, cause in prepared.remarks.problems]
     files_by_cause = defaultdict(list)
     for file, cause in prepared.remarks.notes:

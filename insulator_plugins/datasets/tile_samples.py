@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from insulator_plugins.datasets.outlines import clip_outline
 from insulator_plugins.datasets.samples import Box, Remarks, Sample, Splits
 from insulator_plugins.imaging.rectangles import Rect
 from insulator_plugins.imaging.tiles import tiles
@@ -28,11 +29,15 @@ def crop(sample: Sample, part: Rect) -> Sample:
 
 
 def _part_in(tile: Rect, box: Box) -> Box | None:
-    x1, y1 = max(box.x1 - tile.x1, 0), max(box.y1 - tile.y1, 0)
-    x2, y2 = min(box.x2 - tile.x1, tile.width), min(box.y2 - tile.y1, tile.height)
+    part = box.mapped(lambda x, y: (x - tile.x1, y - tile.y1))
+    if box.outline:  # The box of a slanted string also covers tiles that the string misses.
+        if not (outline := clip_outline(part, tile.width, tile.height)):
+            return None
+        part = Box.around(box.name, outline)
+    x1, y1, x2, y2 = max(part.x1, 0), max(part.y1, 0), min(part.x2, tile.width), min(part.y2, tile.height)
     if _is_sliver(x2 - x1, box.x2 - box.x1, tile.width) or _is_sliver(y2 - y1, box.y2 - box.y1, tile.height):
         return None
-    return Box(box.name, *(round(edge, 2) for edge in (x1, y1, x2, y2)))
+    return Box(box.name, round(x1, 2), round(y1, 2), round(x2, 2), round(y2, 2), part.outline)
 
 
 def _is_sliver(visible: float, whole: float, tile_side: int) -> bool:

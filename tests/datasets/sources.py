@@ -98,5 +98,14 @@ def read(root, files=None):
     return {remarks.name(sample.path): sample for sample in samples}, remarks
 
 
+def upright_boxes(sample):
+    """Names and edges, without outlines."""
+    return [(box.name, *box.edges) for box in sample.boxes]
+
+
+def causes(remarks):
+    return "\n".join(f"{file}: {cause}" for file, cause in remarks)
+
+
 def contents(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}

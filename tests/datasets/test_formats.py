@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from datasets.sources import BOXES, NAMES, coco, labelme, read, supervisely, voc, yolo
+from datasets.sources import BOXES, NAMES, coco, labelme, read, supervisely, upright_boxes, voc, yolo
 
 CLASSES = {"classes.txt": "insulator\nbroken\n"}
 ROW = "0 0.5 0.5 0.25 0.25"
@@ -46,7 +46,7 @@ SAME_AS_CLEAN = {
 def test_reads_as_the_clean_file(tmp_path, files):
     samples, remarks = read(tmp_path, {"a.jpg": None, **files})
     assert remarks.problems == []
-    assert list(samples["a.jpg"].boxes) == BOXES
+    assert upright_boxes(samples["a.jpg"]) == BOXES
 
 
 REFUSED = [
@@ -56,7 +56,7 @@ REFUSED = [
     ("a.xml", voc([("x", "1,5", 5, 9, 9)]), "line 2: '1,5' is not a number"),
     ("a.xml", voc([("x", "nan", 5, 9, 9)]), "'nan' is not a number"),
     ("a.xml", voc([("", 1, 5, 9, 9)]), "class name is missing"),
-    ("a.xml", voc().replace("bndbox", "robndbox"), "no <xmin>"),
+    ("a.xml", voc().replace("bndbox", "robndbox"), "no <cx>"),
     ("a.xml", voc()[:-5], "not valid XML"),
     ("a.xml", "", "not valid XML"),
     ("a.xml", voc([("绝缘子", 1, 5, 9, 9)]).encode("gbk"), "not valid XML"),
@@ -135,13 +135,13 @@ def test_a_file_without_objects_marks_background(tmp_path, files):
 
 def test_a_box_past_the_edge_is_clipped_and_noted(tmp_path):
     samples, remarks = read(tmp_path, {"a.jpg": None, "a.xml": voc([("x", -5, 10, 95, 50)])})
-    assert samples["a.jpg"].boxes == (("x", 0, 10, 80, 40),)
+    assert upright_boxes(samples["a.jpg"]) == [("x", 0, 10, 80, 40)]
     assert "clipped" in remarks.notes[0].cause
 
 
 def test_one_bad_row_costs_only_that_row(tmp_path):
     samples, remarks = read(tmp_path, {"a.jpg": None, "a.txt": "oops\n" + yolo(), **CLASSES})
-    assert list(samples["a.jpg"].boxes) == BOXES
+    assert upright_boxes(samples["a.jpg"]) == BOXES
     assert remarks.problems == [("a.txt", "line 1: 'oops' is not a number")]
 
 
@@ -149,8 +149,8 @@ def test_outlines_other_than_rectangles(tmp_path):
     circle = {"shapes": [{"label": "x", "shape_type": "circle", "points": [[20, 20], [23, 24]]}]}
     outline = coco("b.jpg", bbox=[], segmentation=[[1, 2, 9, 2, 5, 8]])
     samples, _ = read(tmp_path, {"a.jpg": None, "a.json": circle, "b.jpg": None, "all.json": outline})
-    assert samples["a.jpg"].boxes == (("x", 15, 15, 25, 25),)
-    assert samples["b.jpg"].boxes[0] == ("insulator", 1, 2, 9, 8)
+    assert upright_boxes(samples["a.jpg"]) == [("x", 15, 15, 25, 25)]
+    assert upright_boxes(samples["b.jpg"])[0] == ("insulator", 1, 2, 9, 8)
 
 
 @pytest.mark.parametrize("other", [[("broken", 40, 10, 50, 20)], [("crack", *BOXES[1][1:])]])

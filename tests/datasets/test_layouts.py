@@ -1,7 +1,7 @@
 """Which labels go with which photo, and which split the source means."""
 
 import pytest
-from datasets.sources import BOXES, coco, read, supervisely, voc, yolo
+from datasets.sources import BOXES, coco, read, supervisely, upright_boxes, voc, yolo
 
 from insulator_plugins.errors import InsulatorError
 
@@ -23,7 +23,7 @@ def test_namesakes_in_each_split_get_their_own_labels(tmp_path, photo, label, co
         files |= {photo.format(split=split): None, label.format(split=split): content}
     samples, remarks = read(tmp_path, files)
     assert remarks.problems == []
-    assert [list(sample.boxes) for sample in samples.values()] == [BOXES] * 3
+    assert [upright_boxes(sample) for sample in samples.values()] == [BOXES] * 3
     assert samples[photo.format(split="valid")].source_splits == ("val",)
 
 
@@ -61,7 +61,7 @@ def test_a_photo_called_test_keeps_its_labels(tmp_path):
 def test_labels_of_a_deleted_photo_do_not_land_on_its_namesake(tmp_path):
     files = {"one/a.jpg": None, "one/a.xml": voc(BOXES[:1]), "two/b.jpg": None, "two/b.xml": voc()}
     samples, remarks = read(tmp_path, files | {"two/a.xml": voc(BOXES[1:]), "two/c.xml": voc(BOXES[1:])})
-    assert list(samples["one/a.jpg"].boxes) == BOXES[:1]
+    assert upright_boxes(samples["one/a.jpg"]) == BOXES[:1]
     assert [problem.file for problem in remarks.problems] == ["two/a.xml", "two/c.xml"]
 
 

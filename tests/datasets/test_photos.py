@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from datasets.sources import BOXES, HEIGHT, WIDTH, picture, read, voc, voc_files, write, yolo
+from datasets.sources import BOXES, HEIGHT, WIDTH, picture, read, upright_boxes, voc, voc_files, write, yolo
 from PIL import Image
 
 from insulator_plugins import files
@@ -47,7 +47,7 @@ def test_a_rotated_photo_is_written_upright_under_its_box(tmp_path, orientation,
     save_rotated(source / f"a{suffix}", orientation)
     prepared = prepare(source, tmp_path / "out")
     [sample] = [s for samples in prepared.splits.values() for s in samples if s.path.stem == "a"]
-    assert sample.boxes == (MARK,)
+    assert upright_boxes(sample) == [MARK]
     with Image.open(next(prepared.folder.glob(f"images/*/a{suffix}"))) as written:
         assert written.getexif().get(0x0112, 1) == 1
         assert bright_box(written) == MARK[1:]
@@ -60,13 +60,13 @@ def test_boxes_drawn_on_the_stored_pixels_are_turned(tmp_path):
         {f"{o}.xml": voc_on_stored_pixels(save_rotated(tmp_path / f"{o}.jpg", o)) for o in STORED_AS},
     )
     samples, _ = read(tmp_path)
-    assert [sample.boxes for sample in samples.values()] == [(MARK,)] * len(STORED_AS)
+    assert [upright_boxes(sample) for sample in samples.values()] == [[MARK]] * len(STORED_AS)
 
 
 def test_yolo_boxes_are_on_the_upright_photo(tmp_path):
     save_rotated(tmp_path / "a.jpg", 6)
     samples, _ = read(tmp_path, {"a.txt": yolo([MARK]), "classes.txt": MARK[0]})
-    assert samples["a.jpg"].boxes == (MARK,)
+    assert upright_boxes(samples["a.jpg"]) == [MARK]
 
 
 def test_rotation_that_cannot_be_told_is_a_problem(tmp_path):
@@ -121,3 +121,29 @@ def test_listing_has_limits(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "MAX_FILES", 3)
     with pytest.raises(InsulatorError, match="more than 3 files"):
         list_photos(write(tmp_path / "many", voc_files(2)))
+
+
+def test_yolo_boxes_are_turned_like_their_neighbours(tmp_path):
+    stored = save_rotated(tmp_path / "a.jpg", 6)
+    save_rotated(tmp_path / "b.jpg", 6)
+    x1, y1, x2, y2 = np.array(bright_box(stored)) / (stored.size * 2)
+    row = f"0 {(x1 + x2) / 2} {(y1 + y2) / 2} {x2 - x1} {y2 - y1}"
+    samples, _ = read(tmp_path, {"a.xml": voc_on_stored_pixels(stored), "b.txt": row, "classes.txt": MARK[0]})
+    assert upright_boxes(samples["b.jpg"]) == [MARK]
+
+
+@pytest.mark.parametrize(("kind", "scale", "offset"), [("u2", 4, 29_000), ("f4", 0.125, -10), ("i4", 1, 100_000)])
+def test_deep_tiffs_are_told_apart_and_written_in_8_bits(tmp_path, kind, scale, offset):
+    source = write(tmp_path / "in", {f"{i}.xml": voc() for i in range(4)})
+    for i in range(4):
+        Image.fromarray(np.asarray(picture(i).convert("L"), kind) * scale + offset).save(source / f"{i}.tif")
+    prepared = prepare(source, tmp_path / "out")
+    assert prepared.copies == []
+    with Image.open(next(tmp_path.glob("out/images/*/0.tif"))) as written:
+        assert written.mode == "RGB"
+        assert np.corrcoef(np.ravel(written.convert("L")), np.ravel(picture(0).convert("L")))[0, 1] > 0.99
+
+
+def test_a_jfif_gets_a_suffix_that_the_hosts_know(tmp_path):
+    prepare(write(tmp_path / "in", {"a.jfif": None, "a.xml": voc(), **voc_files(1)}), tmp_path / "out")
+    assert sorted(path.name for path in tmp_path.glob("out/images/*/*")) == ["0.jpg", "a.jpg"]

@@ -5,10 +5,11 @@ import os
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import yaml
-from datasets.sources import BOXES, contents, voc, voc_files, write
+from datasets.sources import BOXES, contents, picture, voc, voc_files, write
 from PIL import Image
 from pycocotools.coco import COCO
 from typer.testing import CliRunner
@@ -75,7 +76,8 @@ def test_writes_both_formats_and_leaves_the_source_alone(source, out):
     for name, origin in report(out)["photos"].items():
         assert (out / name).read_bytes() == before[origin]
         assert not (out / name).samefile(source / origin)
-    assert "1 insulator 8 / 8 1 / 1 1 / 1 10 / 10" in " ".join(result.output.split())
+    train, val, test = (len(contents(out / "images" / split)) for split in ("train", "val", "test"))
+    assert f"1 insulator {train} / {train} {val} / {val} {test} / {test} 10 / 10" in " ".join(result.output.split())
 
 
 def test_the_result_is_repeatable_and_can_be_prepared_again(source, out, tmp_path):
@@ -226,3 +228,24 @@ def test_idd_as_published_is_regrouped(shared_data, out):
     train, val = ({s.path.stem.rstrip("dhv") for s in samples} for samples in prepared.splits.values())
     assert (len(train | val), train & val) == (10, set())
     assert "leaks: 10 of" in prepared.split_account
+
+
+@pytest.mark.parametrize("stem", ["x" * 251, "塔" * 83], ids=["ascii", "chinese"])
+def test_the_longest_names_survive_numbers_and_tiles(out, tmp_path, stem):
+    files = {}
+    for folder in ("train/x", "train/y", "val"):
+        files |= {f"{folder}/{stem}.jpg": picture(folder, (400, 40)), f"{folder}/{stem}.xml": voc(size=None)}
+    assert run(write(tmp_path / "in", files), out, "--tile", "--tile-size", 320).exit_code == 0
+    assert len(contents(out / "images")) == len(contents(out / "labels")) == 9
+    assert_yolo_and_coco_agree(out)
+
+
+def test_a_dataset_of_the_first_release_is_read_whole(out):
+    stored = Path(__file__).parents[1] / "stored/dataset_1"
+    before = contents(stored)
+    assert_yolo_and_coco_agree(stored)
+    assert prepare(stored, out).split_account == "Kept the source's split."
+    assert contents(stored) == before
+    for part in ("images", "labels", "annotations"):
+        assert contents(out / part) == contents(stored / part)
+    assert (out / "data.yaml").read_bytes() == before["data.yaml"]

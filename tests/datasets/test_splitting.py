@@ -1,11 +1,15 @@
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from datasets.sources import picture, read, write
-from PIL import Image
+from datasets.sources import picture, read, voc, voc_files, write
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageOps
 
-from insulator_plugins.datasets.copies import group_copies
+from insulator_plugins.datasets.grouping import group_copies
+from insulator_plugins.datasets.prepare import prepare
 from insulator_plugins.datasets.samples import Box, Remarks, Sample
 from insulator_plugins.datasets.splitting import split_groups
 from insulator_plugins.errors import InsulatorError
@@ -60,15 +64,23 @@ def test_flipped_copies_are_found_at_sizes_that_a_jpeg_decoder_pads(tmp_path):
 @pytest.mark.parametrize(
     ("count", "shares", "expected"),
     [
-        (100, None, {"train": 80, "val": 10, "test": 10}),
-        (10, None, {"train": 8, "val": 1, "test": 1}),
         (3, None, {"train": 1, "val": 1, "test": 1}),
         (2, None, {"train": 1, "val": 1}),
-        (100, {"train": 0.7, "val": 0.3, "test": 0}, {"train": 70, "val": 30}),
     ],
 )
-def test_shares(count, shares, expected):
+def test_no_split_stays_empty_while_photos_can_be_spared(count, shares, expected):
     assert sizes(split(singles(count), shares)[0]) == expected
+
+
+@pytest.mark.parametrize(
+    ("shares", "expected"),
+    [
+        (None, {"train": 4000, "val": 500, "test": 500}),
+        ({"train": 0.7, "val": 0.3, "test": 0}, {"train": 3500, "val": 1500}),
+    ],
+)
+def test_shares(shares, expected):
+    assert sizes(split(singles(5000), shares)[0]) == pytest.approx(expected, abs=75)
 
 
 def test_one_photo_cannot_be_split():
@@ -81,18 +93,60 @@ def test_the_order_of_the_photos_does_not_matter():
     assert split(groups) == split(groups[::-1])
 
 
-def test_each_class_is_dealt_in_proportion():
-    splits, _ = split(singles(300) + singles(50, "ab") + singles(50, ""))
+def test_each_class_is_shared_in_proportion():
+    splits, _ = split(singles(3000) + singles(1000, "ab") + singles(500, ""))
     counts = Counter(name for name, samples in splits.items() for s in samples if len(s.boxes) == 2)
-    assert counts == pytest.approx({"train": 40, "val": 5, "test": 5}, abs=1)
+    assert counts == pytest.approx({"train": 800, "val": 100, "test": 100}, abs=30)
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_rare_classes_reach_every_split_even_when_they_share_photos(seed):
-    rare = [[sample(f"{seed}-{i}", classes)] for i, classes in enumerate(["xz", "x", "x", "yz", "y", "y", "z"])]
-    splits, _ = split(singles(60) + rare)
-    for samples in splits.values():
-        assert {box.name for s in samples for box in s.boxes} == set("axyz")
+@given(st.lists(st.sampled_from(["", "a", "ab", "c"]), min_size=4, max_size=60), st.integers(3, 59), st.integers())
+def test_a_photo_keeps_its_split_when_others_are_added_unless_that_is_noted(classes, cut, seed):
+    groups = [[sample(f"{seed}-{i}", letters)] for i, letters in enumerate(classes)]
+    remarks = Remarks(ROOT)
+    before, after = (split_groups(part, None, False, remarks)[0] for part in (groups[:cut], groups))
+    moved = {group[0].path.name for group in groups[:cut] if homes(group, before) != homes(group, after)}
+    assert moved <= {note.file for note in remarks.notes if "would be empty" in note.cause}
+    assert len({note.file for note in remarks.notes}) <= 4
+
+
+def test_adding_photos_copies_and_folders_moves_no_photo(tmp_path):
+    def homes_by_name(out):
+        splits = prepare(source, tmp_path / out).splits
+        return {s.path.name: name for name, samples in splits.items() for s in samples}
+
+    source = write(tmp_path / "in", voc_files(60))
+    before = homes_by_name("first")
+    (source / "monday").mkdir()
+    for path in list(source.glob("*.*")):
+        path.rename(source / "monday" / path.name)
+    for i in range(20):
+        photo = source / f"monday/{i}.jpg"
+        with Image.open(photo) as opened:
+            added = {f"{i}_flip": ImageOps.mirror(opened), f"-{i}": photo.read_bytes(), f"new{i}": None}
+        for name, content in added.items():
+            write(source, {f"a/{name}.jpg": content, f"a/{name}.xml": voc()})
+    after = homes_by_name("second")
+    assert before.items() <= after.items()
+    assert all(after[f"{i}_flip.jpg"] == after[f"-{i}.jpg"] == before[f"{i}.jpg"] for i in range(20))
+
+
+def test_the_draw_is_the_same_in_every_release():
+    splits, _ = split([[replace(sample(i), checksum=f"{i:064x}")] for i in range(30)])
+    assert [[s.path.stem for s in splits[name]] for name in ("val", "test")] == [["16", "21"], ["19", "6"]]
+
+
+def test_photos_that_each_hold_the_only_example_of_a_class_still_fill_val():
+    for seed in range(20):
+        splits, _ = split([[sample(f"{seed}-{letter}", "a" + letter)] for letter in "xyz"])
+        assert splits.keys() >= {"train", "val"}
+
+
+def test_val_is_filled_with_a_photo_that_train_can_spare():
+    drawn_for_train = split(singles(40))[0]["train"]
+    common = [[photo] for photo in drawn_for_train[:3]]
+    for photo in drawn_for_train[3:]:
+        rare = [replace(photo, boxes=(Box("rare", 0, 0, 5, 5),))]
+        assert homes(rare, split([rare, *common])[0]) == {"train"}
 
 
 def test_a_clean_source_split_is_kept_and_unlisted_photos_join_their_copies():
@@ -125,12 +179,12 @@ def test_keep_split_loses_no_photo():
 
 
 def test_a_missing_val_comes_from_train_and_never_from_test():
-    splits, _ = split(singles(18, "a", "train") + singles(5, "a", "test"))
-    assert sizes(splits) == {"train": 16, "val": 2, "test": 5}
+    splits, _ = split(singles(900, "a", "train") + singles(5, "a", "test"))
+    assert sizes(splits) == {"train": pytest.approx(800, abs=25), "val": pytest.approx(100, abs=25), "test": 5}
     assert all(s.source_splits == ("test",) for s in splits["test"])
 
 
 def test_shares_replace_the_source_split():
-    splits, account = split(singles(5, "a", "train") + singles(5, "a", "val"), {"train": 9, "val": 1})
-    assert sizes(splits) == {"train": 9, "val": 1}
+    splits, account = split(singles(500, "a", "train") + singles(500, "a", "val"), {"train": 9, "val": 1})
+    assert sizes(splits) == pytest.approx({"train": 900, "val": 100}, abs=25)
     assert "in place of the source's" in account

@@ -12,7 +12,7 @@ from PIL.ExifTags import Base
 from typer.testing import CliRunner
 
 from insulator_plugins.cli import app
-from insulator_plugins.datasets.prepare import prepare
+from insulator_plugins.datasets.prepare import Options, prepare
 from insulator_plugins.imaging.tiles import tiles
 
 SIZE = (832, 320)
@@ -60,7 +60,7 @@ def test_tiles_are_cut_from_the_upright_photo(tmp_path):
     tags[Base.Orientation] = 6
     upright = picture("a", SIZE)
     upright.rotate(90, expand=True).save(source / "a.png", exif=tags)
-    prepare(source, tmp_path / "out", tile_size=320)
+    prepare(source, tmp_path / "out", Options(tile_size=320))
     with Image.open(next(tmp_path.glob("out/images/*/a_x256_y0.png"))) as tile:
         assert np.array_equal(tile, upright.crop((256, 0, 576, 320)))
     assert [path.name for path in tmp_path.glob("out/images/*/b*")] == ["b.jpg"]

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
+from insulator_plugins.datasets.reading.formats import shapes
+from insulator_plugins.datasets.reading.formats.label_file import Contents, LabelFile
 from insulator_plugins.datasets.reading.formats.labels import (
     MALFORMED,
     Labels,
@@ -12,27 +14,29 @@ from insulator_plugins.datasets.reading.formats.labels import (
     number,
     stated_size,
 )
-from insulator_plugins.datasets.samples import Remarks
+from insulator_plugins.datasets.samples import Box, Point
 
 Entry = TypeVar("Entry")
 
 
-def read_coco(path: Path, document: dict[str, Any], remarks: Remarks) -> tuple[list[Labels], list[str]]:
-    """The labels of each photo, and the class names in their order."""
+def read(file: LabelFile) -> Contents | None:
+    document, path = file.json, file.path
+    if not isinstance(document, dict) or not document.keys() >= {"images", "annotations"}:
+        return None
     names = _by_id(document, "categories", lambda category: class_name(category["name"]))
     photos = _by_id(document, "images", lambda image: _blank_labels(path, image))
     for position, annotation in enumerate(document["annotations"], 1):
         labels = photos.get(_id(annotation.get("image_id")))
         if labels is None:
-            remarks.problem(path, f"annotation {position}: no image has id {annotation.get('image_id')!r}")
+            file.remarks.problem(path, f"annotation {position}: no image has id {annotation.get('image_id')!r}")
             continue
         with labels.reading(f"annotation {position}"):
             if number(annotation.get("iscrowd") or 0):
                 raise ValueError("marks a crowd, which YOLO labels cannot express")
             if _id(annotation["category_id"]) not in names:
                 raise ValueError(f"no category has id {annotation['category_id']!r}")
-            labels.add(names[_id(annotation["category_id"])], _points(annotation))
-    return list(photos.values()), list(names.values())
+            _add(labels, names[_id(annotation["category_id"])], annotation)
+    return Contents(list(photos.values()), list(names.values()))
 
 
 def _id(value: Any) -> str:
@@ -56,11 +60,25 @@ def _blank_labels(path: Path, image: dict[str, Any]) -> Labels:
     return Labels(path, image["file_name"].strip(), size, one_of_many=True)
 
 
-def _points(annotation: dict[str, Any]) -> list[tuple[Any, Any]]:
-    if not annotation.get("bbox") and annotation.get("segmentation"):
-        values = [value for polygon in annotation["segmentation"] for value in polygon]
-        return list(zip(values[::2], values[1::2], strict=True))
+def _add(labels: Labels, name: str, annotation: dict[str, Any]) -> None:
+    segmentation = annotation.get("segmentation") or []
+    polygons = _polygons(segmentation)
+    if polygons and not annotation.get("bbox"):
+        labels.add(name, Box.around(name, polygons).corners, outline=polygons)
+        return
     if len(annotation["bbox"]) != 4:
         raise ValueError("'bbox' must hold x, y, width and height")
-    x, y, width, height = map(number, annotation["bbox"])
-    return [(x, y), (x + width, y + height)]
+    # CVAT gives a rectangle as it was before it was turned. The box of any other shape is around that shape.
+    attributes = annotation.get("attributes")
+    is_rectangle = not Box.around(name, polygons).outline if polygons else not segmentation
+    degrees = attributes.get("rotation") if isinstance(attributes, dict) and is_rectangle else 0
+    x, y, width, height = annotation["bbox"]
+    labels.add(name, shapes.rectangle_from_corner(x, y, width, height, degrees), outline=polygons)
+
+
+def _polygons(segmentation: Any) -> list[list[Point]]:
+    """None of a run-length mask. Some tools leave out the outer list, or write an empty one inside."""
+    if not isinstance(segmentation, list):
+        return []
+    parts = segmentation if all(isinstance(part, list) for part in segmentation) else [segmentation]
+    return [shapes.pairs(part) for part in parts if len(part) >= 6]

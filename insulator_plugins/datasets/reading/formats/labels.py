@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from insulator_plugins.datasets.samples import Box
+from insulator_plugins.datasets.samples import Box, Polygon
+from insulator_plugins.spelling import name_key
 
-MAX_MEGABYTES = {".json": 200, ".xml": 16, ".txt": 16}
-MAX_OTHER_MEGABYTES = 1
+CLASS_COLUMNS = ("class", "label", "classname", "labelname", "category", "name")  # The likeliest first.
 
 # What reading raises when a file is not what its format says.
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, SyntaxError, RecursionError, OSError)
@@ -29,7 +29,9 @@ class Labels:
     faults: list[str] = field(default_factory=list)  # One for each box that could not be read.
     in_fractions: bool = False  # Of the photo's sides, instead of pixels.
     one_of_many: bool = False  # The file covers many photos, so only `photo_name` tells which.
+    split: str = ""  # As the file states it.
     unreadable: bool = False
+    _box_of_group: dict[tuple[str, str], int] = field(default_factory=dict, repr=False)
 
     @contextmanager
     def reading(self, item: str) -> Iterator[None]:
@@ -39,13 +41,29 @@ class Labels:
         except MALFORMED as error:
             self.faults.append(f"{item}: {explain(error)}")
 
-    def add(self, name: Any, points: Iterable[Iterable[Any]]) -> None:
-        """Adds the box around `points`, whichever corners or outline they are."""
-        pairs = [[number(value) for value in point] for point in points]
-        if len(pairs) < 2 or any(len(pair) != 2 for pair in pairs):
-            raise ValueError("needs at least two points, each with an x and a y")
-        xs, ys = zip(*pairs, strict=True)
-        self.boxes.append(Box(class_name(name), min(xs), min(ys), max(xs), max(ys)))
+    def add(self, name: Any, points: Any, *, outline: Iterable[Any] = (), group: str | None = None) -> None:
+        """Adds the box around `points`, which are two corners or an outline.
+
+        `outline` holds polygons that the file gives besides. Shapes of one class and `group` are one object.
+        """
+        box = Box.around(class_name(name), [_polygon(points)])
+        if parts := [_polygon(part) for part in outline]:
+            box = box._replace(outline=Box.around(box.name, parts).outline or box.outline)
+        index = len(self.boxes)
+        if group is not None:
+            index = self._box_of_group.setdefault((name_key(box.name), group), index)
+        if index == len(self.boxes):
+            self.boxes.append(box)
+        else:
+            parts = [part for each in (self.boxes[index], box) for part in each.outline or [each.corners]]
+            self.boxes[index] = Box.around(box.name, parts)
+
+
+def _polygon(points: Iterable[Iterable[Any]]) -> Polygon:
+    pairs = [[number(value) for value in point] for point in points]
+    if len(pairs) < 2 or any(len(pair) != 2 for pair in pairs):
+        raise ValueError("needs at least two points, each with an x and a y")
+    return tuple((x, y) for x, y in pairs)
 
 
 def explain(error: Exception) -> str:
@@ -60,20 +78,9 @@ def explain(error: Exception) -> str:
     return str(error)
 
 
-def read_bytes(path: Path) -> bytes:
-    limit = MAX_MEGABYTES.get(path.suffix.lower(), MAX_OTHER_MEGABYTES)
-    if path.stat().st_size > limit * 10**6:
-        raise ValueError(f"is larger than {limit} MB")
-    return path.read_bytes()
-
-
-def read_lines(path: Path) -> list[str]:
-    return [line.strip() for line in read_bytes(path).decode("utf-8-sig").rstrip().splitlines()]
-
-
 def number(value: Any) -> float:
     try:
-        if math.isfinite(float(value)):
+        if math.isfinite(float(value)) and not isinstance(value, bool):
             return float(value)
     except (TypeError, ValueError, OverflowError):
         pass
