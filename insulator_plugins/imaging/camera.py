@@ -30,6 +30,7 @@ class Camera:
     roll: float | None = None  # Degrees clockwise, seen from behind.
     focal_length: float | None = None  # Millimetres, as on 35 mm film.
     position_problem: str | None = None  # Why a position that the photo holds is not given.
+    above_takeoff: float | None = None  # Metres.
 
 
 def read_camera(photo: Image.Image) -> Camera:
@@ -50,6 +51,7 @@ def read_camera(photo: Image.Image) -> Camera:
     if position is None:
         return camera
     altitude, above = read_altitude(gps, xmp, text(tags.get(Base.ExifVersion)))
+    camera = replace(camera, above_takeoff=number(xmp.get("relativealtitude")))
     return replace(camera, latitude=position[0], longitude=position[1], altitude=altitude, altitude_above=above)
 
 

@@ -1,5 +1,6 @@
 """`insulator inspect`: search each photo that is not done yet, then write the report."""
 
+import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,11 +8,10 @@ from pathlib import Path
 from insulator_plugins.files import sha256
 from insulator_plugins.inspection.examining import examine, refresh
 from insulator_plugins.inspection.flight import Flight, as_text, list_flight
+from insulator_plugins.inspection.outputs import write_outputs
 from insulator_plugins.inspection.report.claiming import check_settings, claim, earlier_report, refusal
 from insulator_plugins.inspection.report.folder import ReportFolder
-from insulator_plugins.inspection.report.page import write_page
 from insulator_plugins.inspection.report.results import Manifest, Result, Settings
-from insulator_plugins.inspection.report.tables import write_tables
 from insulator_plugins.inspection.workers import workers
 from insulator_plugins.runners.model import Model
 from insulator_plugins.terminal import progress
@@ -50,8 +50,8 @@ def inspect(
         failed = [result for result in _search(flight, done, model, report) if result.problem]
         report.save_listing(flight.photos, [*flight.left_out, *failed])
         results = report.results()
-        write_tables(report, results)
-        write_page(report, results, title, model.name, settings)
+        for warning in write_outputs(report):
+            logging.getLogger(__name__).warning(warning)
     return results
 
 

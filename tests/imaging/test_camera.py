@@ -1,7 +1,7 @@
 """What cameras write, and what is read from it."""
 
 import io
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pytest
 from PIL import Image
@@ -158,6 +158,8 @@ def test_a_cropped_or_zoomed_photo_has_no_focal_length(details, expected):
 
 def test_real_drone_photos(shared_data):
     expected = Camera(55.8726222, 48.7863233, 114.38, "2023-04-12T16:42:52", "sea_level", 127.9, -40.4, 0, 24)
-    assert read_camera(PhotoFile(shared_data / "flight/images/DJI_0062.JPG").stored) == expected
+    assert read_camera(PhotoFile(shared_data / "flight/images/DJI_0062.JPG").stored) == replace(
+        expected, above_takeoff=30.6
+    )
     photo = PhotoFile(shared_data / "flight_other_camera/DJI_0018.JPG").stored
     assert asdict(read_camera(photo)).items() >= {"longitude": -91.9945599, "heading": 45, "pitch": -89.9}.items()

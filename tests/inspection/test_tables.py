@@ -3,6 +3,7 @@
 import codecs
 import json
 import os
+import re
 import sys
 
 import pyogrio
@@ -21,6 +22,8 @@ def test_a_defect_has_its_box_insulator_and_camera(card, out):
     inspect(card, colour_model(), out)
     broken, flashover = table(out / "defects.csv")
     assert (out / broken.pop("crop")).is_file()
+    assert re.fullmatch("D-[A-Z2-7]{8}", broken.pop("id"))
+    assert broken.pop("repair") == table(out / "repairs.csv")[0]["id"]
     assert broken == {
         "photo": "a.png",
         "class": "broken",
@@ -32,6 +35,10 @@ def test_a_defect_has_its_box_insulator_and_camera(card, out):
         "altitude": "120.5",
         "time": TIME,
         "position_of": "camera",
+        "tower": "Tower 1",
+        "verdict": "unreviewed",
+        "severity": "",
+        "note": "",
     }
     assert (flashover["class"], flashover["insulator"]) == ("flashover", "")
     assert [

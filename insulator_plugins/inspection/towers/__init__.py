@@ -1,0 +1,1 @@
+"""Which tower each photo shows."""

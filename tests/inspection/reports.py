@@ -1,0 +1,42 @@
+"""Reports with findings of a test's choosing, made without a model."""
+
+import numpy as np
+from inspection.flights import paint
+from inspection.simulated import HEIGHT, WIDTH, orbit
+
+from insulator_plugins.imaging.camera import Camera
+from insulator_plugins.imaging.rectangles import Rect
+from insulator_plugins.inspection.outputs import write_outputs
+from insulator_plugins.inspection.report.claiming import claim
+from insulator_plugins.inspection.report.results import Finding, Manifest, Result, Settings
+
+PICTURE = "pictures/any.jpg"
+STRING, BOX = Rect(400, 700, 2600, 1200), Rect(1000, 800, 1400, 1100)
+
+
+def photo(name, *defects, camera=None, status=None):
+    """A defect is a box, or a Finding."""
+    found = [one if isinstance(one, Finding) else Finding("broken", 0.9, one, crop=PICTURE) for one in defects]
+    status = status or ("defects" if found else "none_found")
+    strings = [] if status == "no_insulator" else [Finding("insulator", 0.8, STRING)]
+    return Result(name, status, camera or Camera(), None, name, WIDTH, HEIGHT, PICTURE, strings, found)
+
+
+def circled(points=((0, 0, 130),), views=4, prefix="", **options):
+    """Photos from around a tower, each of which shows all the points."""
+    shots = orbit(dict(enumerate(points)), np.random.default_rng(0), views, **options)
+    return [photo(f"{prefix}{n}.jpg", *boxes.values(), camera=camera) for n, (camera, boxes) in enumerate(shots)]
+
+
+def make_report(out, results, towers=None):
+    """Also adds to an earlier one, as a new run does."""
+    settings = Settings("none", 0.25, None, ["broken", "flashover"])
+    manifest = Manifest(settings, "line 7", "model.pt", ["insulator", *settings.defect_classes], "It misses chips.")
+    with claim(out, manifest) as report:
+        report.save_listing([result.photo for result in results], [])
+        for result in results:
+            report.save_result(result)
+        (out / PICTURE).parent.mkdir(exist_ok=True)
+        paint().save(out / PICTURE)
+        assert write_outputs(report, towers) == []
+    return report
