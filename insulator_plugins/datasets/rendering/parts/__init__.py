@@ -1,0 +1,1 @@
+"""What stands in a scene: strings, their hardware and towers."""

@@ -1,0 +1,1 @@
+"""The per-pixel loops, which Numba compiles, and the records that they read."""
