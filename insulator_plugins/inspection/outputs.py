@@ -6,14 +6,15 @@ from pathlib import Path
 
 from insulator_plugins.inspection.report import rows
 from insulator_plugins.inspection.report.folder import ReportFolder
+from insulator_plugins.inspection.report.geojson import write_geojson
 from insulator_plugins.inspection.report.kmz import write_kmz
 from insulator_plugins.inspection.report.page import PAGE, WORK_ORDER, render_page, render_work_order
 from insulator_plugins.inspection.report.publishing import publish
 from insulator_plugins.inspection.report.survey.survey import Survey, store_towers
 from insulator_plugins.inspection.report.survey.tally import counted, work_list
-from insulator_plugins.inspection.report.tables import write_csv, write_geojson
 from insulator_plugins.inspection.towers.grouping import MAX_DISTANCE
 from insulator_plugins.inspection.towers.tower_file import read_towers
+from insulator_plugins.spreadsheets import write_csv
 
 _TABLES = ("repairs", "towers", "defects", "photos")
 DOWNLOADS = (*(f"{table}.{suffix}" for table in _TABLES for suffix in ("csv", "geojson")), "repairs.kmz")

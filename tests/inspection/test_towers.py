@@ -46,7 +46,7 @@ def read(tmp_path, name, content):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("a.csv", "name,latitude,longitude\n007,48.5,-11.25\n塔 8,-48.75,11\n007,48.5,-11.25"),
+        ("a.csv", "name,latitude,longitude\n007,48.5,-11.25\n塔 8,-48.75,11\n007,48.5,11.25-"),
         (
             "a.CSV",
             "\ufeffLine 7;;\r\n\r\nID;Lon (°);LAT_DD;Tower\r\n1;-11,25;48,5;007\r\n;;;\r\n2;11;-48,75; 塔  8 \r\n",

@@ -17,7 +17,8 @@ from insulator_plugins.inspection.towers.tower_table import Entry, name_among, t
 MAX_BYTES = 50_000_000
 
 _NUMBER = r"(\d+(?:\.\d*)?(?:E[+-]\d+)?)"
-_ANGLE = re.compile(rf"([+-]|[NSEW]|) *{_NUMBER}(?:[^\w.]+{_NUMBER}(?:[^\w.]+{_NUMBER})?)?[^\w.]*([NSEW]?)")
+_MARK = "[ °'\"\u2019\u201d\u2032:]"  # After degrees, minutes or seconds.
+_ANGLE = re.compile(rf"([NSEW+-]?) *{_NUMBER}(?:{_MARK}+{_NUMBER}(?:{_MARK}+{_NUMBER})?)?{_MARK}*([NSEW-]?)")
 _DEGREE_SYSTEMS = ("CRS84", "4326", "4979", "4258", "4269", "4490")  # Each is within about a metre of WGS 84.
 
 
@@ -27,7 +28,7 @@ def read_towers(path: Path) -> dict[str, Place]:
     try:
         _check_size(path.stat().st_size)
         for where, written_name, latitude, longitude in _entries(path):
-            if not (name := " ".join(written_name.split())):
+            if not (name := " ".join(written_name.replace("\0", "").split())):
                 raise ValueError(f"{where} has no name")
             place = Place(_degrees(latitude, "latitude", where), _degrees(longitude, "longitude", where))
             if towers.setdefault(name, place) != place:
