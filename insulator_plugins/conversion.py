@@ -8,7 +8,7 @@ from types import ModuleType
 from insulator_plugins.activation import register
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.files import scratch_folder
-from insulator_plugins.zoo.weights import stored_at
+from insulator_plugins.zoo.weights import shipped, stored_at
 
 # Each format's module, and the hosts' packages that it needs.
 FORMATS = {
@@ -20,7 +20,8 @@ FORMATS = {
 
 def convert(source: Path, target: Path) -> list[Path]:
     """Returns the files written: the checkpoint and, for MMDetection, its config."""
-    if len({source.suffix, target.suffix} & FORMATS.keys()) != 2:
+    is_same_kind = source.suffix == target.suffix and not shipped(source)  # shipped weights have no file to copy
+    if is_same_kind or not {source.suffix, target.suffix} <= FORMATS.keys():
         raise InsulatorError("give two different kinds of file: .pt (Ultralytics), .pth (MMDetection) or .safetensors.")
     source = stored_at(source)
     if not source.is_file():

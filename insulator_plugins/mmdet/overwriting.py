@@ -40,4 +40,4 @@ class InsulatorRunner(Runner):
 
 
 def _has_checkpoints(runner: Runner) -> bool:
-    return any(Path(runner.work_dir).glob("*.pth"))
+    return any(file.name.startswith(("epoch_", "iter_", "best_")) for file in Path(runner.work_dir).glob("*.pth"))

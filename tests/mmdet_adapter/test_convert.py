@@ -1,11 +1,12 @@
+import re
 from pathlib import Path
 
 import pytest
 import torch
 from mmdet.apis import DetInferencer, inference_detector
 from mmdet.registry import MODELS
-from mmdet_adapter.harness import load, make_runner
-from support import run, unsettle_batch_norms
+from mmdet_adapter.harness import NO_VALIDATION, load, log_of, make_runner
+from support import REPOSITORY, run, unsettle_batch_norms
 from ultralytics import YOLO
 
 from insulator_plugins.conversion import convert
@@ -99,3 +100,22 @@ def test_a_model_that_would_change_is_refused(source, tmp_path, old, new, messag
     torch.save(checkpoint, tmp_path / "other.pth")
     with pytest.raises(InsulatorError, match=message):
         convert(tmp_path / "other.pth", tmp_path / "other.pt")
+
+
+def test_converted_files_hold_no_path_and_fine_tune_on_other_classes(dataset, tmp_path, monkeypatch):
+    monkeypatch.setenv("INSULATOR_DATA", str(dataset))
+    checkpoint, config = sorted(convert(Path("insulator_lite.pt"), tmp_path / "lite.pth"))
+    for text in (config.read_text(encoding="utf-8"), torch.load(checkpoint)["meta"]["cfg"]):
+        assert not re.search("['\"]/[a-z]", text)
+    options = {"load_from": str(checkpoint), "train_cfg.max_epochs": 1, **NO_VALIDATION}
+    runner = make_runner(config, dataset, tmp_path / "run", options)
+    runner.train()
+    assert "by name: ['insulator']. Starting afresh: ['missing disc']" in log_of(runner)
+
+
+def test_a_released_checkpoint_gives_the_output_that_it_was_saved_with():
+    stored = REPOSITORY / "tests/stored"
+    model = mmdet_model(stored / "task_aligned_0.1.pth")
+    _, scores = model.bbox_head.head.decode(model(torch.linspace(0, 1, 3 * 64 * 64).view(1, 3, 64, 64)))
+    expected = YOLO(stored / "task_aligned_0.1.pt").ckpt["output"][:, 4:].transpose(1, 2)
+    torch.testing.assert_close(scores, expected, atol=1e-3, rtol=1e-3)

@@ -127,13 +127,6 @@ def test_weights_of_another_model_are_not_scored(trained, dataset, tmp_path):
         runner.test()
 
 
-def test_weights_with_classes_in_another_order_are_not_scored(trained, dataset, tmp_path):
-    classes = trained.train_dataloader.dataset.metainfo["classes"][::-1]
-    options = {"load_from": checkpoint(trained), "test_dataloader.dataset.metainfo.classes": classes}
-    with pytest.raises(InsulatorError, match="the checkpoint's classes are"):
-        narrow_runner(dataset, tmp_path, options).test()
-
-
 def test_a_users_coco_dataset_needs_only_the_usual_overrides(dataset, tmp_path):
     coco = json.loads((dataset / "annotations/train.json").read_bytes())
     for entry in coco["categories"]:

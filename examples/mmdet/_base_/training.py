@@ -16,4 +16,5 @@ test_dataloader = val_dataloader
 test_evaluator = val_evaluator
 
 optim_wrapper = dict(optimizer=dict(lr=0.00125))  # RetinaNet's rate for 16 photos, scaled to 2
-default_hooks = dict(weights_only=dict(type="WeightsOnlyHook"))
+runner_type = "InsulatorRunner"
+default_hooks = dict(weights_only=dict(type="WeightsOnlyHook"), keep_checkpoints=dict(type="KeepCheckpointsHook"))

@@ -15,4 +15,6 @@ def attach(cfg: Any) -> None:
         if not ours:
             return stock(base, custom, *args, **kwargs)
         require_hooks()
+        # The host starts its own sub-runs with `python -m`, which makes a second, unwrapped copy of this module.
+        getattr(cfg, "_YOLO_CLI_COMMAND", [])[1:] = ["-c", "from ultralytics.cfg import entrypoint; entrypoint()"]
         return stock({**base, **ours}, custom, *args, **kwargs)
