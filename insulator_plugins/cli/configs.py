@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from insulator_plugins.errors import InsulatorError
+from insulator_plugins.files import staged_file
 from insulator_plugins.resources import MMDET_CONFIGS
 
 
@@ -18,6 +19,6 @@ def configs(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to
             raise InsulatorError(f"{copy} differs from the shipped file. Move it away, or choose another folder.")
     for copy, shipped in copies.items():
         if not copy.exists():
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(shipped, copy)
+            with staged_file(copy) as draft:
+                shutil.copyfile(shipped, draft)
     typer.echo(f"{len(copies)} configs are in {folder}")
