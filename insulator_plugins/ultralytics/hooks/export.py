@@ -49,6 +49,8 @@ def _complete_metadata(exporter: Any) -> None:
         exporter.metadata["soft_nms"] = {name: getattr(soft_nms, name) for name in ("method", "sigma", "iou_threshold")}
     if our_layers(model):
         exporter.metadata[EXPORT_MARK] = __version__
+        if args.nms:
+            exporter.metadata["conf"] = args.conf  # no lower one can be asked of it later
     if plugin_head(model) is not None:
         require_exportable(args.format)
         exporter.metadata["iou"] = args.iou
