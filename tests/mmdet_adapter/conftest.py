@@ -2,7 +2,7 @@ import pytest
 from mmdet_adapter.harness import narrow_runner
 from mmengine.registry import init_default_scope
 
-from insulator_plugins.datasets.prepare import prepare
+from insulator_plugins.datasets.prepare import Options, prepare
 
 
 @pytest.fixture(autouse=True)
@@ -14,7 +14,7 @@ def _mmdet_scope():
 def dataset(scenes, tmp_path_factory):
     """Eight training and four validation scenes, as `insulator prepare` leaves them."""
     folder = tmp_path_factory.mktemp("prepared") / "a user's data"
-    prepare(scenes.parent, folder, keep_split=True)
+    prepare(scenes.parent, folder, Options(keep_split=True))
     return folder
 
 
