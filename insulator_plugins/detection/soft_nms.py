@@ -5,13 +5,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
+from insulator_plugins.detection.soft_nms_loop import Floats, search
 from insulator_plugins.errors import InsulatorError
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
+from insulator_plugins.imaging.detections import Detections
 
 METHODS = ("gaussian", "linear")
 
@@ -81,53 +79,17 @@ class SoftNMS:
             raise InsulatorError(f"boxes, scores and labels must be shaped (N, 4), (N,) and (N,), not {shapes}")
         if max_detections is not None and max_detections < 0:
             raise InsulatorError(f"max_detections is {max_detections}; it cannot be negative")
-        # The loop is sequential, so it runs in NumPy: a device is waited for per call, not per box.
-        kept, decayed = self._search(
-            boxes.detach().cpu().double().numpy(),
-            scores.detach().cpu().double().numpy(),
-            labels.cpu().long().numpy(),
-            max(score_threshold, 0.0),
-            len(scores) if max_detections is None else max_detections,
-        )
+        found = Detections(*(x.detach().cpu().double().numpy() for x in (boxes, scores, labels)))
+        limit = len(scores) if max_detections is None else max_detections
+        kept, decayed = search(found, np.zeros(len(found), np.int64), self.decay, max(score_threshold, 0.0), limit)
         return torch.from_numpy(kept).to(scores.device), torch.from_numpy(decayed).to(scores)
 
-    def _search(
-        self, boxes: Floats, scores: Floats, labels: Integers, threshold: float, limit: int
-    ) -> tuple[Integers, Floats]:
-        """Scores only fall, so boxes below the last kept score cannot matter: try the best few first."""
-        ranked = np.sort(scores[scores >= threshold])[::-1]
-        window = 4 * max(limit, 1)
-        while True:
-            floor = ranked[window] if 2 * window < len(ranked) else threshold
-            candidates = np.flatnonzero(scores >= floor)
-            kept, decayed = self._suppress(boxes[candidates], scores[candidates], labels[candidates], floor, limit)
-            if len(kept) == limit or floor == threshold:
-                return candidates[kept], decayed
-            window *= 4
-
-    def _suppress(
-        self, boxes: Floats, scores: Floats, labels: Integers, floor: float, limit: int
-    ) -> tuple[Integers, Floats]:
-        left, top, right, bottom = np.ascontiguousarray(boxes.T)
-        areas = (right - left) * (bottom - top)
-        kept, decayed = [], []
-        for _ in range(min(limit, len(scores))):
-            best = scores.argmax()
-            if scores[best] < floor:
-                break
-            kept.append(best)
-            decayed.append(scores[best])
-            scores[best] = -1
-            width = np.minimum(right, right[best]) - np.maximum(left, left[best])
-            height = np.minimum(bottom, bottom[best]) - np.maximum(top, top[best])
-            near = ((width > 0) & (height > 0) & (labels == labels[best]) & (scores >= floor)).nonzero()[0]
-            intersection = width[near] * height[near]
-            overlap = intersection / (areas[near] + areas[best] - intersection)
-            decay = np.exp(overlap * overlap / -self.sigma) if self.method == "gaussian" else 1 - overlap
-            decay[overlap < self.iou_threshold] = 1
-            decay[overlap > self.duplicate_iou] = np.nan
-            scores[near] = np.fmax(scores[near] * decay, -1)  # a duplicate's NaN becomes -1
-        return np.array(kept, dtype=np.int64), np.array(decayed, dtype=np.float64)
+    def decay(self, overlap: Floats) -> Floats:
+        """The factor for a score at each overlap, or NaN for a duplicate."""
+        factors = np.exp(overlap * overlap / -self.sigma) if self.method == "gaussian" else 1 - overlap
+        factors[overlap < self.iou_threshold] = 1
+        factors[overlap > self.duplicate_iou] = np.nan
+        return factors
 
 
 def parse_soft_nms(setting: Any) -> SoftNMS | None:

@@ -17,6 +17,7 @@ from insulator_plugins.detection.boxes import Targets
 from insulator_plugins.detection.postprocess import candidates, suppress
 from insulator_plugins.detection.soft_nms import parse_soft_nms
 from insulator_plugins.errors import InsulatorError
+from insulator_plugins.imaging.detections import Detections
 from insulator_plugins.mmdet.parts import levels, register_as
 from insulator_plugins.mmdet.transforms import to_photo
 from insulator_plugins.nn import HEADS, Head
@@ -77,26 +78,30 @@ class PluginHead(BaseModule):
     def predict(
         self, features: Sequence[Tensor], samples: Sequence[DetDataSample], rescale: bool = False
     ) -> list[InstanceData]:
-        results = list(map(self._detect, *self.head.decode(self(features))))
+        results = self._detect(*self.head.decode(self(features)))
         if rescale:
             for result, sample in zip(results, samples, strict=True):
                 result.bboxes = to_photo(result.bboxes, sample.metainfo)
         return results
 
-    def _detect(self, boxes: Tensor, scores: Tensor) -> InstanceData:
+    def _detect(self, boxes: Tensor, scores: Tensor) -> list[InstanceData]:
         cfg = self.test_cfg
-        found, _ = candidates(boxes, scores, cfg["score_thr"], multi_label=cfg["multi_label"])
+        chosen = candidates(boxes, scores, cfg["score_thr"], multi_label=cfg["multi_label"])
         if soft_nms := parse_soft_nms(cfg["soft_nms"]):
             # `nms` keeps its meaning: what it would remove as a duplicate goes here too.
             soft_nms = replace(soft_nms, duplicate_iou=cfg["nms"]["iou_threshold"])
             agnostic = cfg["nms"].get("class_agnostic", False)
-            found, _ = suppress(found, soft_nms, cfg["score_thr"], cfg["max_per_img"], agnostic=agnostic)
-        elif len(found.scores):  # batched_nms fails on no boxes
-            best = found.scores.argsort(descending=True)[: cfg["nms_pre"]]
-            rows, kept = batched_nms(found.boxes[best], found.scores[best], found.labels[best], cfg["nms"])
-            result = InstanceData(bboxes=rows[:, :4], scores=rows[:, 4], labels=found.labels[best[kept]])
-            return result[: cfg["max_per_img"]]
-        return InstanceData(bboxes=found.boxes, scores=found.scores, labels=found.labels)
+            chosen = suppress(chosen, soft_nms, cfg["score_thr"], cfg["max_per_img"], agnostic=agnostic)
+        each = [chosen.found[chosen.images == image] for image in range(len(boxes))]
+        kept = each if soft_nms else map(self._hard_nms, each)
+        return [InstanceData(bboxes=found.boxes, scores=found.scores, labels=found.labels) for found in kept]
+
+    def _hard_nms(self, found: Detections[Tensor]) -> Detections[Tensor]:
+        if not len(found):  # batched_nms fails on no boxes
+            return found
+        best = found[found.scores.argsort(descending=True)[: self.test_cfg["nms_pre"]]]
+        rows, kept = batched_nms(best.boxes, best.scores, best.labels, self.test_cfg["nms"])
+        return Detections(rows[:, :4], rows[:, 4], best.labels[kept])[: self.test_cfg["max_per_img"]]
 
 
 for name, head in HEADS.items():

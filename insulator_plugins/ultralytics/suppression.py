@@ -7,6 +7,7 @@ from typing import Any
 import torch
 import yaml
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 from ultralytics.utils import DEFAULT_CFG_DICT
 
 from insulator_plugins.detection.boxes import from_centres
@@ -46,15 +47,13 @@ def suppressed_rows(
     multi_label: bool,
     agnostic: bool,
     classes: int | Sequence[int] | None = None,
-) -> tuple[Tensor, list[Tensor]]:
-    """(batch, max_det, 6) rows of corners, score and class, padded with zeros; and each row's slot."""
-    dense = (output if isinstance(output, Tensor) else output[0]).transpose(1, 2).float()
-    padded = dense.new_zeros(len(dense), args.max_det, 6)
-    slots = []
-    for rows, image in zip(padded, dense, strict=True):
-        found, found_slots = candidates(image[:, :4], image[:, 4:], args.conf, multi_label=multi_label, classes=classes)
-        found = replace(found, boxes=from_centres(found.boxes[:, :2], found.boxes[:, 2:]))
-        kept, indices = suppress(found, soft_nms, args.conf, args.max_det, agnostic=agnostic)
-        rows[: len(kept)] = torch.column_stack([kept.boxes, kept.scores, kept.labels])
-        slots.append(found_slots[indices])
-    return padded, slots
+) -> tuple[Tensor, Sequence[Tensor]]:
+    """(batch, row, 6) corners, score and class, padded with zeros; and the slots of each image's rows."""
+    dense = (output if isinstance(output, Tensor) else output[0]).transpose(1, 2)
+    chosen = candidates(dense[..., :4], dense[..., 4:], args.conf, multi_label=multi_label, classes=classes)
+    corners = from_centres(*chosen.found.boxes.split(2, dim=1))
+    chosen = chosen._replace(found=replace(chosen.found, boxes=corners))
+    kept, images, slots = suppress(chosen, soft_nms, args.conf, args.max_det, agnostic=agnostic)
+    counts = images.bincount(minlength=len(dense)).tolist()
+    rows = torch.column_stack([kept.boxes, kept.scores, kept.labels]).split(counts)
+    return pad_sequence(list(rows), batch_first=True), slots.split(counts)

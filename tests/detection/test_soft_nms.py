@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from torchvision.ops import batched_nms
 
 from insulator_plugins import soft_nms
+from insulator_plugins.detection.postprocess import candidates, suppress
 from insulator_plugins.detection.soft_nms import SoftNMS, parse_soft_nms
 from insulator_plugins.detection.soft_nms_graph import soft_nms_graph
 from insulator_plugins.errors import InsulatorError
@@ -136,3 +137,23 @@ def test_settings_as_users_write_them():
     assert parse_soft_nms({"sigma": 0.2}) == SoftNMS(sigma=0.2)
     with pytest.raises(InsulatorError, match="write True"):
         parse_soft_nms({"sgima": 0.2})
+
+
+@pytest.mark.parametrize("limit", [3, 300])
+@pytest.mark.parametrize("agnostic", [False, True])
+def test_a_batch_gives_what_each_image_gives_alone(limit, agnostic):
+    torch.manual_seed(0)
+    corners = torch.rand(4, 60, 2) * 40
+    boxes, scores = torch.cat([corners, corners + 10 + 20 * torch.rand(4, 60, 2)], dim=2), torch.rand(4, 60, 3)
+    scores[1], scores[2, 5:] = 0, 0  # an image with nothing, and one with little
+    settings = SoftNMS(duplicate_iou=0.7)
+    chosen = candidates(boxes, scores, 0.2, multi_label=True)
+    kept, images, slots = suppress(chosen, settings, 0.2, limit, agnostic=agnostic)
+    torch.testing.assert_close(kept.boxes, boxes[images, slots])
+    for image in range(4):
+        alone = chosen.found[chosen.images == image]
+        rows, decayed = settings(alone.boxes, alone.scores, None if agnostic else alone.labels, 0.2, limit)
+        found = kept[images == image]
+        torch.testing.assert_close(
+            (found.boxes, found.scores, found.labels), (alone.boxes[rows], decayed, alone.labels[rows])
+        )
