@@ -1,106 +1,76 @@
-"""The time that `YOLO.predict` takes for a frame, from pixels in memory to boxes."""
+"""The time that `YOLO.predict` takes for a frame, from pixels in memory to boxes, in each format.
 
-import time
-from collections.abc import Callable
+    python -m benchmarks.speed.frames DATASET MODELS
+
+MODELS is a folder for the checkpoints and exports, which a later run takes up again. Run it once under
+`taskset -c 0` and once on all cores, with nothing beside it.
+"""
+
+import argparse
+import os
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import torch
 from PIL import Image
 from ultralytics import YOLO
 
-from benchmarks.speed.timing import peak_megabytes, spread, take_turns
-from insulator_plugins.ultralytics.suppression import suppressed_rows
-from insulator_plugins.zoo.specs import Detector, read_spec
+from benchmarks.speed.peers import OURS, PEERS, checkpoint
+from benchmarks.speed.timing import spread, take_turns
 
-HEADLINE, DENSE = "mnv1_yolov4_scse", "mnv1_yolov4"
-MODELS = ("yolo11n", "yolov5su", "insulator_lite", HEADLINE, DENSE, "yolov5s_eca_bifpn")
-SIZES = (416, 640)
-PYTORCH, INT8, PLAIN = "PyTorch", "OpenVINO INT8", "plain module"
+PAPERS = ("mnv1_yolov4_scse", "mnv1_yolov4", "yolov5s_eca_bifpn", "yolov5su")
+CASES = {  # the size, and the export's arguments
+    "PyTorch, 416 px": (416, None),
+    "PyTorch, 640 px": (640, None),
+    "PyTorch, 1280 px": (1280, None),
+    "TorchScript, 640 px": (640, {"format": "torchscript"}),
+    "ONNX, 640 px": (640, {"format": "onnx"}),
+    "OpenVINO, 640 px": (640, {"format": "openvino"}),
+    "OpenVINO INT8, 416 px": (416, {"format": "openvino", "quantize": 8, "fraction": 0.1}),
+    "OpenVINO INT8, 640 px": (640, {"format": "openvino", "quantize": 8, "fraction": 0.1}),
+}
 ROUNDS = 15
 
 
-def square_frame(dataset: Path, size: int) -> np.ndarray:
-    """Square, because an export pads every frame to a square and PyTorch does not."""
-    return np.array(Image.open(min((dataset / "images/val").iterdir())).convert("RGB").resize((size, size)))
+def model_file(name: str, case: str, dataset: Path, models: Path) -> Path:
+    size, export = CASES[case]
+    weights = checkpoint(name, dataset, models / name / (case if export else "").replace(" ", "_").replace(",", ""))
+    if export is None:
+        return weights
+    if not (done := weights.with_name("exported.txt")).exists():
+        calibration = {"data": dataset / "data.yaml"} if "quantize" in export else {}
+        done.write_text(Path(YOLO(weights).export(imgsz=size, **export, **calibration)).name, encoding="utf-8")
+    return weights.with_name(done.read_text(encoding="utf-8"))
 
 
-def as_batch(frame: np.ndarray) -> torch.Tensor:
-    return (torch.from_numpy(frame).permute(2, 0, 1)[None] / 255).contiguous()
+def time_case(names: tuple[str, ...], case: str, dataset: Path, models: Path) -> dict[str, np.ndarray]:
+    size = CASES[case][0]
+    # Square, because an export pads every frame to a square and PyTorch does not.
+    frame = np.array(Image.open(min((dataset / "images/val").iterdir())).convert("RGB").resize((size, size)))
+    loaded = {name: YOLO(model_file(name, case, dataset, models), task="detect") for name in names}
+    candidates = {name: partial(model.predict, frame, imgsz=size, verbose=False) for name, model in loaded.items()}
+    for warm_up in candidates.values():
+        warm_up()
+    torch.set_num_threads(len(os.sched_getaffinity(0)))  # the host leaves one core out
+    return take_turns(candidates, ROUNDS)
 
 
-def save_untrained(name: str, dataset: Path, folder: Path) -> Path:
-    """With BatchNorm statistics from a photo. Without them, a deep network's activations fade to denormals."""
-    model = YOLO(f"{name}.yaml")
-    with torch.no_grad():
-        torch.optim.swa_utils.update_bn([as_batch(square_frame(dataset, 384))], model.model)
-    model.save(folder / "model.pt")
-    return folder / "model.pt"
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("dataset", type=Path, help="a folder made by `insulator prepare`")
+    parser.add_argument("models", type=Path)
+    args = parser.parse_args()
+    places = args.dataset.absolute(), args.models.absolute()
 
-
-def predictor(weights: Path, frame: np.ndarray, device: str) -> Callable:
-    return partial(YOLO(weights, task="detect").predict, frame, imgsz=len(frame), device=device, verbose=False)
-
-
-def predict_once(weights: Path, frame: np.ndarray, device: str) -> None:
-    predictor(weights, frame, device)()
-
-
-def plain_module(frame: np.ndarray, device: str) -> Callable:
-    """The network and its decoding as written, with nothing folded, and no pre- or post-processing."""
-    model, images = Detector(read_spec(HEADLINE)).to(device), as_batch(frame).to(device)
-    with torch.no_grad():
-        torch.optim.swa_utils.update_bn([images], model)
-    model.eval()
-    return torch.inference_mode()(lambda: model.head.decode(model(images)))
-
-
-def time_frames(dataset: Path, scratch: Path, size: int, device: str) -> tuple[dict, dict]:
-    """Milliseconds by model and format, and PyTorch's peak memory by model."""
-    frame = square_frame(dataset, size)
-    candidates, memory = {(HEADLINE, PLAIN): plain_module(frame, device)}, {}
-    for name in MODELS:
-        (folder := scratch / name).mkdir()
-        weights = save_untrained(name, dataset, folder)
-        int8 = YOLO(weights).export(format="openvino", imgsz=size, quantize=8, data=dataset / "data.yaml", fraction=0.1)
-        candidates[name, PYTORCH] = predictor(weights, frame, device)
-        candidates[name, INT8] = predictor(int8, frame, "cpu")
-        memory[name] = peak_megabytes(predict_once, weights, frame, device)
-    return take_turns(candidates, ROUNDS), memory
-
-
-def frame_rows(size: int, times: dict, memory: dict) -> list[str]:
-    return [
-        f"| `{name}` | {size} | {spread(times[name, PYTORCH])} | {spread(times[name, INT8])} | {memory[name]} |"
-        for name in MODELS
-    ]
-
-
-def frame_ratios(size: int, times: dict) -> dict[str, str]:
-    plain, tuned = times[HEADLINE, PLAIN], times[HEADLINE, PYTORCH]
-    return {
-        f"`{HEADLINE}`, predict against the plain module, {size} px": spread(plain / tuned, ".2f"),
-        f"the same in {INT8}, {size} px": spread(plain / times[HEADLINE, INT8], ".2f"),
-        f"`{HEADLINE}` against `{DENSE}`, {size} px": spread(times[DENSE, PYTORCH] / tuned, ".2f"),
-        f"`insulator_lite` against `yolo11n`, both in INT8, {size} px": spread(
-            times["yolo11n", INT8] / times["insulator_lite", INT8], ".2f"
-        ),
-    }
-
-
-def soft_nms_share(weights: Path, dataset: Path, device: str) -> dict[str, str]:
-    """With the choice of its candidates. It needs trained weights, as an untrained model finds nothing."""
-    milliseconds = []
-
-    def timed(*args: object, **kwargs: object) -> object:
-        start = time.perf_counter()
-        found = suppressed_rows(*args, **kwargs)
-        milliseconds.append(1000 * (time.perf_counter() - start))
-        return found
-
-    with patch("insulator_plugins.ultralytics.hooks.prediction.suppressed_rows", timed):
-        results = YOLO(weights).predict(dataset / "images/val", soft_nms=True, device=device, verbose=False)
-    shares = [part / sum(result.speed.values()) for part, result in zip(milliseconds, results, strict=True)]
-    return {f"Soft-NMS as a share of a frame of `{weights.name}`": spread(shares, ".1%")}
+    lines = [f"| ms a frame | {' | '.join((OURS, *PEERS))} | against the faster |", "|---|--:|--:|--:|--:|"]
+    for case in CASES:
+        times = time_case((OURS, *PEERS), case, *places)
+        faster = min((times[name] for name in PEERS), key=np.median)
+        medians = " | ".join(f"{np.median(values):.1f}" for values in times.values())
+        lines.append(f"| {case} | {medians} | {spread(faster / times[OURS], '.2f')} |")
+    times = time_case((*PAPERS, "insulator_base"), "PyTorch, 640 px", *places)
+    lines += ["", "| PyTorch, 640 px | ms a frame |", "|---|--:|"]
+    lines += [f"| {name} | {spread(values, '.0f')} |" for name, values in times.items()]
+    lines.append(f"| the dense {PAPERS[1]} over {PAPERS[0]} | {spread(times[PAPERS[1]] / times[PAPERS[0]], '.2f')} |")
+    print(f"\n{torch.get_num_threads()} threads\n", *lines, sep="\n")
