@@ -56,6 +56,17 @@ class WeightedConcat(_StartsUnweighted):
     def forward(self, inputs: Sequence[Tensor]) -> Tensor:
         return torch.cat(self.weigh(inputs), dim=1)
 
+    def by_channel(self, values: Tensor) -> Tensor:
+        """From a value for each input to one for each channel of the output."""
+        return values.repeat_interleave(torch.tensor(self.in_channels, device=values.device))
+
+    def hand_over_factors(self) -> Tensor:
+        """Each channel's factor, for the next layer to apply. From now on this is a plain concatenation."""
+        factors = self.by_channel(self.factors())
+        self.weights.data = torch.ones_like(self.weights)
+        self.constants = [1.0] * len(self.in_channels)
+        return factors
+
 
 class WeightedSum(_StartsUnweighted):
     """An input that lacks `out_channels` passes through a 1x1 convolution first."""

@@ -13,7 +13,7 @@ class TimmAttention(nn.Module):
     """One of `timm.layers.create_attn`'s blocks.
 
     Args:
-        name: timm's, such as `se`, `cbam`, `gc` or `ge`.
+        name: timm's, such as `se`, `cbam`, `gc` or `sk`.
         start_as_identity: blend the block in by a learnt share that starts at 0. Otherwise it is as timm has it.
         settings: the block's own, such as `rd_ratio`.
     """
@@ -31,7 +31,7 @@ class TimmAttention(nn.Module):
         except Exception as error:  # timm asserts
             raise InsulatorError(
                 f"timm cannot make {name!r} an attention block for maps of any size: {error}. "
-                "Its names include se, ese, cbam, lcbam, eca, gc, ge and sk"
+                "Its names include se, ese, cbam, lcbam, eca, gc, sk and nl"
             ) from error
         self.share = nn.Parameter(torch.zeros(1)) if start_as_identity else None
         self.train()

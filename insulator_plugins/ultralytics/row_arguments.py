@@ -6,7 +6,7 @@ from typing import Any
 
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.ultralytics.host import log
-from insulator_plugins.ultralytics.row_errors import line
+from insulator_plugins.ultralytics.yaml_text import line
 
 LARGEST_REDUCTION = 32
 LARGEST_KERNEL = 15

@@ -1,17 +1,16 @@
 """What is wrong with a YAML, in which row, and what to write instead."""
 
 import difflib
-import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import yaml
 from ultralytics.nn import tasks
 
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.ultralytics.row_names import ROW_NAMES, is_stock_name, our_name, plain
+from insulator_plugins.ultralytics.yaml_text import line
 from insulator_plugins.zoo.specs import HEAD_ROWS
 
 # What public YAMLs call timm's blocks. They do not build: each author's version has other arguments.
@@ -20,15 +19,9 @@ _TIMM_SPELLINGS = {
     "ese": "ese|effectivese",
     "cbam": "cbam",
     "gc": "gc|globalcontext",
-    "ge": "ge|gatherexcite",
     "sk": "sk|selectivekernel",
     "coord": "ca|coord(att|attn|inate)?",
 }
-
-
-def line(row: Sequence[Any]) -> str:
-    """A row as people write it."""
-    return yaml.safe_dump(list(row), default_flow_style=True, sort_keys=False, width=math.inf).strip()
 
 
 def sources_of(row: Sequence[Any]) -> list[Any]:

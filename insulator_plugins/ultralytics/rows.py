@@ -16,10 +16,10 @@ from insulator_plugins.ultralytics.row_arguments import (
     split_arguments,
     sum_width,
 )
-from insulator_plugins.ultralytics.row_errors import line
 from insulator_plugins.ultralytics.row_names import is_stock_name, our_name
 from insulator_plugins.ultralytics.separable import make_separable
 from insulator_plugins.ultralytics.stock_parser import StockParser
+from insulator_plugins.ultralytics.yaml_text import line
 from insulator_plugins.zoo.specs import HEAD_ROWS
 
 GATES = {"scSE": ours.scSE, "ECA": ours.ECA, "TimmAttention": ours.TimmAttention}  # keep their input's channels

@@ -19,13 +19,12 @@ def aligned(source: Any, target: Any) -> Any:
     counterparts = _pair(old, new)
     layers = [old[counterparts[index]] if index in counterparts else _vacant() for index in range(len(new))]
     for index, layer in enumerate(new):
-        fusion = _sources(new, index)[0]
+        fusion = sources(new, index)[0]
         if index in counterparts and fusion in counterparts and isinstance(new[fusion], WeightedConcat):
-            given = [_before_gates(old, one) for one in _sources(old, counterparts[fusion])]
-            wanted = [counterparts.get(_before_gates(new, one)) for one in _sources(new, fusion)]
+            given = [_before_gates(old, one) for one in sources(old, counterparts[fusion])]
+            wanted = [counterparts.get(_before_gates(new, one)) for one in sources(new, fusion)]
             if known := _known_inputs(given, wanted):
-                known_channels = torch.tensor(known).repeat_interleave(torch.tensor(new[fusion].in_channels))
-                layers[index] = _widened(layers[index], layer, known_channels)
+                layers[index] = _widened(layers[index], layer, new[fusion].by_channel(torch.tensor(known)))
     view = copy.copy(source)
     view._modules = {"model": nn.Sequential(*layers)}
     return view
@@ -65,14 +64,15 @@ def _kind(layer: Any) -> Any:
     return next((base for base in (Detect, C2f) if isinstance(layer, base)), type(layer))
 
 
-def _sources(layers: list[Any], index: int) -> list[int]:
-    sources = layers[index].f
-    return [one if one >= 0 else index + one for one in (sources if isinstance(sources, list) else [sources])]
+def sources(layers: list[Any], index: int) -> list[int]:
+    """The indices of the layers that one reads."""
+    given = layers[index].f
+    return [one if one >= 0 else index + one for one in (given if isinstance(given, list) else [given])]
 
 
 def _before_gates(layers: list[Any], index: int) -> int:
     while _kind(layers[index]) in (ECA, scSE, TimmAttention):
-        index = _sources(layers, index)[0]
+        index = sources(layers, index)[0]
     return index
 
 

@@ -1,3 +1,4 @@
+import re
 import runpy
 import sys
 
@@ -15,6 +16,7 @@ from insulator_plugins.ultralytics.row_names import ROW_NAMES
 from insulator_plugins.zoo.specs import HEAD_ROWS
 
 SCALES = tasks.yaml_model_load("yolo11n.yaml")["scales"]
+DOCS = REPOSITORY / "docs/blocks.md"
 STEM = [-1, 1, "Conv", [64, 3, 8]]
 DETECT = [[-1], 1, "Detect", ["nc"]]
 
@@ -64,6 +66,32 @@ def test_a_stock_head_takes_our_backbone(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("head", "arguments", "task"), [("Detect", [], "detect"), ("Segment", [8, 16], "segment"), ("OBB", [1], "obb")]
+)
+@pytest.mark.parametrize(
+    ("neck", "source"),
+    [([], -1), ([[-1, 1, "BiFPN", [16, 1]]], [1]), ([[[0], 1, "YOLOv4Neck", [{"width": 8}]]], [1] * 3)],
+)
+def test_a_stock_head_reads_our_backbone_or_neck_directly(head, arguments, task, neck, source, tmp_path):
+    backbone = [[-1, 1, "YOLOv5Backbone", [{"width": 4}]]]
+    model = YOLO(write_yaml(tmp_path / "m.yaml", backbone, [*neck, [source, 1, head, ["nc", *arguments]]]))
+    assert (model.task, model.model.stride.tolist()) == (task, [8, 16, 32])
+    assert len(model.predict(torch.rand(2, 3, 64, 96))) == 2
+
+
+def test_a_stock_row_takes_one_level_by_its_name(tmp_path):
+    def build(*rows):
+        return YOLO(write_yaml(tmp_path / "m.yaml", [[-1, 1, "YOLOv5Backbone", [{"width": 4}]], *rows], [DETECT]))
+
+    assert build([0, 1, "Level", ["P4"]], [-1, 1, "Conv", [16]]).model.stride.tolist() == [16]
+    with pytest.raises(InsulatorError, match=r"one of \[P3\], \[P4\], \[P5\]"):
+        build([0, 1, "Level", [1]])
+    for row in ([-1, 1, "Conv", [16]], [-1, 1, "ECA", []], [[0, 0], 1, "Concat", [1]]):
+        with pytest.raises(InsulatorError, match=r"pick one with a row such as \[[01], 1, Level, \[P4\]\]"):
+            build(row)
+
+
+@pytest.mark.parametrize(
     ("row", "cause"),
     [
         ([-1, 1, "SCSE", []], "did you mean scSE"),
@@ -81,6 +109,18 @@ def test_a_stock_head_takes_our_backbone(tmp_path):
         ([-1, 1, "MobileNetV1", []], "RGB image"),
         ([-1, 1, "YOLOv5Detect", ["nc"]], "last row"),
         ([-1, 1, "Conv", []], "index out of range"),
+        ([-1, 1, "BiFPN_Concat", [1]], "two or more inputs"),
+        ([[0, 1], 1, "BiFPN_Concat", [0]], r"write BiFPN_Concat, \[1\]"),
+        ([[0, 1], 1, "BiFPN_Add", [5]], "out_channels"),
+        ([[0, 1], 1, "BiFPN_Add", ["fast"]], "whole numbers"),
+        ([-1, 1, "TimmAttention", []], "name of one timm block"),
+        ([-1, 1, "TimmAttention", ["sse"]], "names include se"),
+        ([-1, 1, "TimmAttention", ["halo"]], "maps of any size"),
+        ([-1, 1, "Separable", [64]], "a stock block"),
+        ([-1, 1, "Separable", ["Conv", 64, 3]], "write DBRCBR"),
+        ([-1, 1, "Level", ["P3"]], "several levels"),
+        ([-1, "two", "ECA", []], "whole number"),
+        ([[], 1, "Concat", [1]], "not an earlier row"),
         ([-1, 1, "nn.Conv2d", [3, 8, 1]], "channels"),
     ],
 )
@@ -100,6 +140,12 @@ def test_a_failed_parse_leaks_no_activation(tmp_path):
 def test_a_local_file_wins_over_a_shipped_name(tmp_path):
     write_yaml(tmp_path / "mnv1_yolov4_scse.yaml", [STEM], [DETECT])
     assert len(YOLO("mnv1_yolov4_scse.yaml").model.model) == 2
+
+
+@pytest.mark.parametrize("page", re.findall(r"```yaml\n(nc:.*?)```", DOCS.read_text(encoding="utf-8"), re.DOTALL))
+def test_the_yamls_in_the_docs_build(page, tmp_path):
+    (tmp_path / "page.yaml").write_text(page, encoding="utf-8")
+    assert YOLO("page.yaml").model.stride.tolist() == [8, 16, 32]
 
 
 def test_the_examples_train(short_run, monkeypatch):

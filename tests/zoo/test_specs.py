@@ -4,21 +4,44 @@ import sys
 
 import pytest
 import torch
+import yaml
 from support import PARAMETERS, unsettle_batch_norms
 from typer.testing import CliRunner
 
 from insulator_plugins.cli import app
 from insulator_plugins.detection.boxes import Targets
 from insulator_plugins.nn.folding import fold_batch_norms, has_batch_norms
+from insulator_plugins.zoo.listing import listing
 from insulator_plugins.zoo.specs import Detector, ModelSpec, list_models, read_spec
 
 HEADLINE_MODELS = ["mnv1_yolov4_scse", "yolov5s_eca_bifpn"]
 
 
-def test_the_listing_has_every_model_with_its_parameter_count():
-    listing = CliRunner().invoke(app, ["models"]).output
-    counts = re.findall(r"^(\w+) +([\d,]{9,}) ", listing, re.MULTILINE)
+def test_the_listing_has_every_model_with_its_parameter_count(tmp_path, monkeypatch):
+    monkeypatch.setattr("pooch.os_cache", lambda _: tmp_path)
+    output = CliRunner().invoke(app, ["models"]).output
+    counts = re.findall(r"^(\w+) +([\d,]{9,}) ", output, re.MULTILINE)
     assert {name: int(count.replace(",", "")) for name, count in counts} == PARAMETERS
+
+
+def test_the_listing_is_measured_again_only_when_a_model_changes(tmp_path, monkeypatch):
+    monkeypatch.setattr("pooch.os_cache", lambda _: tmp_path / "cache")
+    for module in ("listing", "specs"):
+        monkeypatch.setattr(f"insulator_plugins.zoo.{module}.MODEL_YAMLS", tmp_path)
+
+    def parameters(classes):
+        rows = [[-1, 1, name, [{"width": 4}]] for name in ("YOLOv5Backbone", "YOLOv4Neck")]
+        model = {"nc": classes, "backbone": rows, "head": [[-1, 1, "YOLOv4Detect", ["nc"]]]}
+        (tmp_path / "tiny.yaml").write_text(yaml.safe_dump(model), encoding="utf-8")
+        return listing()[0].parameters
+
+    one_class = parameters(1)
+    assert parameters(2) > one_class
+    for saved in (tmp_path / "cache").iterdir():
+        saved.write_bytes(saved.read_bytes()[:9])
+    assert parameters(1) == one_class
+    monkeypatch.delattr("insulator_plugins.zoo.specs.measure")
+    assert parameters(1) == one_class
 
 
 @pytest.mark.parametrize("name", list_models())

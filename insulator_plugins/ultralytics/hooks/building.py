@@ -1,11 +1,11 @@
-"""Building a model from its YAML. One without plugin rows takes the stock path untouched."""
+"""Building a model from its YAML or its name. One without plugin rows takes the stock path untouched."""
 
 import copy
 from collections.abc import Callable
 from typing import Any
 
 from insulator_plugins.ultralytics.host import is_supported, require_hooks, require_supported, wraps
-from insulator_plugins.ultralytics.layers import our_batch_norms
+from insulator_plugins.ultralytics.layers import our_batch_norms, our_layers
 from insulator_plugins.ultralytics.row_names import has_plugin_rows
 
 
@@ -45,6 +45,23 @@ def attach(tasks: Any) -> None:
         require_supported()
         variant = Variant.parse(str(path))
         return derive(variant) | {"scale": variant.scale, "yaml_file": str(path)}
+
+    @wraps(tasks, "load_checkpoint")
+    def keep_stored_rows_meaning(stock: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        model, checkpoint = stock(*args, **kwargs)
+        if layers := our_layers(model):
+            from insulator_plugins.ultralytics.stored_rows import name_gate_settings
+
+            name_gate_settings(model.yaml, layers)
+        return model, checkpoint
+
+    @wraps(tasks, "BaseModel.fuse")
+    def absorb_fusion_weights(stock: Callable[..., Any], model: Any, *args: Any, **kwargs: Any) -> Any:
+        if our_layers(model):
+            from insulator_plugins.ultralytics.absorbing import absorb_fusions
+
+            absorb_fusions(list(model.model))
+        return stock(model, *args, **kwargs)
 
     @wraps(tasks, "initialize_weights")
     def keep_trunk_eps(stock: Callable[..., Any], model: Any, *args: Any, **kwargs: Any) -> Any:
