@@ -78,6 +78,19 @@ def blame_a_row(stock_parse: Callable[[dict[str, Any]], Any], model: dict[str, A
             host.parse(all_rows[: index + 1])
 
 
+def blame_a_layer(model: Any, error: Exception) -> None:
+    """For a model whose first forward pass has failed: raise with the row, if the same error comes again."""
+    entered: list[int] = []
+    for layer in model.model:
+        layer.register_forward_pre_hook(lambda layer, _: entered.append(layer.i))
+    try:
+        model(torch.zeros(1, model.yaml["channels"], PROBE_SIZE, PROBE_SIZE))
+    except Exception as again:
+        if entered and str(again) == str(error):
+            with naming_the_row(model.yaml, entered[-1], "Check its `from`, and the sizes and channels of those rows"):
+                raise error from None
+
+
 def _input(row: list[Any], outputs: list[Any]) -> tuple[int | list[int], Any]:
     """The row's `from`, and what flows in. A head or neck that names a row of several levels gets those levels."""
     sources = sources_of(row)
@@ -116,5 +129,5 @@ def _cure_for_levels(row: list[Any], x: Any, outputs: list[Any]) -> str:
     for source in sources_of(row) if outputs else []:
         if isinstance(outputs[source], list) and not (takes_levels and x is outputs[source]):
             number = source % len(outputs)
-            return f". Row {number} gives several levels: pick one with a row such as [{number}, 1, Level, [P4]]"
+            return f"Row {number} gives several levels: pick one with a row such as [{number}, 1, Level, [P4]]"
     return ""

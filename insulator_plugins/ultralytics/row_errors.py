@@ -63,7 +63,8 @@ def naming_the_row(model: dict[str, Any], index: int, cure: str = "") -> Iterato
         yield
     except Exception as error:
         row = (model["backbone"] + model["head"])[index]
-        raise InsulatorError(f"{model.get('yaml_file', 'model')}, row {index} {row}: {error}{cure}") from error
+        cause = f"{str(error).rstrip('.')}. {cure}" if cure else error
+        raise InsulatorError(f"{model.get('yaml_file', 'model')}, row {index} {row}: {cause}") from error
 
 
 def _cure_for_name(row: list[Any]) -> str:

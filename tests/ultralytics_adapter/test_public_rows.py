@@ -163,6 +163,7 @@ def test_our_head_takes_the_yamls_anchors_by_that_word(tmp_path):
         ([9, 1, "Conv", [8]], "not an earlier row"),
         ([-1, "Conv", [8]], "a row is"),
         ([-1, 1, "Conv", []], "index out of range"),
+        ([-1, 1, "nn.Conv2d", [3, 8, 1]], "to have 3 channels.*Check its `from`"),
     ],
 )
 def test_a_wrong_yaml_with_no_row_of_ours_is_explained_too(row, cause, tmp_path):

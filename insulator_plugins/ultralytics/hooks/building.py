@@ -31,6 +31,17 @@ def attach(tasks: Any) -> None:
                 blame_a_row(parse_quietly, as_written)
             raise
 
+    @wraps(tasks, "DetectionModel.__init__")
+    def name_the_failing_row(stock: Callable[..., Any], model: Any, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return stock(model, *args, **kwargs)
+        except RuntimeError as error:  # stock rows that do not fit show it only in the host's probe for strides
+            if hasattr(model, "model"):
+                from insulator_plugins.ultralytics.parser import blame_a_layer
+
+                blame_a_layer(model, error)
+            raise
+
     @wraps(tasks, "yaml_model_load", any_version=True)
     def derive_variants(stock: Callable[..., Any], path: Any, *args: Any, **kwargs: Any) -> Any:
         try:
