@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from insulator_plugins.comparison.intervals import gain, over_photos
 from insulator_plugins.comparison.matches import Matches
-from insulator_plugins.comparison.scores import measures, resampled
+from insulator_plugins.comparison.scores import measures, photos_behind, resampled
 from insulator_plugins.imaging.detections import from_rows
 
 CLASSES = ("common", "rare")
@@ -35,8 +35,10 @@ WORLDS = {
 }
 
 
-def simulate(random: np.random.Generator, noise: Noise, seeds: int, photos: int) -> list[np.ndarray]:
-    """One study: each model's mAP50, shaped (seed, 1 + resamples). A run finds each box, and a false one beside it."""
+def simulate(
+    random: np.random.Generator, noise: Noise, seeds: int, photos: int
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """One study's arguments to `gain`. A run finds each box, and a false one beside it."""
     labels = [(random.random(count) < 0.25).astype(int) for count in random.integers(1, 4, photos)]
     boxes = [np.arange(len(one))[:, None] * 100 + [0, 0, 30, 30] for one in labels]
     labelled = [from_rows(np.column_stack([at, np.ones(len(at)), one])) for at, one in zip(boxes, labels, strict=True)]
@@ -51,20 +53,21 @@ def simulate(random: np.random.Generator, noise: Noise, seeds: int, photos: int)
         return measures(Matches(labelled, found, len(CLASSES)), CLASSES, weights)["mAP50"]
 
     skills = [random.normal(skill, noise.by_photo, photos) / 2 for skill in SKILLS]
-    return [
+    after, before = (
         np.array([run(skill + random.normal(0, spread) / 2) for _ in range(seeds)])
         for skill, spread in zip(skills, noise.by_seed, strict=True)
-    ]
+    )
+    return after, before, photos_behind(labelled, range(photos), CLASSES)["mAP50"]
 
 
 def coverage(noise: Noise, studies: int, photos: int) -> dict[str, float]:
     random = np.random.default_rng(0)
-    scores = np.array([simulate(random, noise, 3, photos) for _ in range(studies)])
-    true_gain = (scores[:, 0, :, 0] - scores[:, 1, :, 0]).mean()
+    scores = [simulate(random, noise, 3, photos) for _ in range(studies)]
+    true_gain = np.mean([after[:, 0] - before[:, 0] for after, before, _ in scores])
     intervals = {
-        "2 seeds": [gain(after[:2], before[:2], photos) for after, before in scores],
-        "3 seeds": [gain(after, before, photos) for after, before in scores],
-        "1 seed, photos alone": [over_photos(after[0] - before[0]) for after, before in scores],
+        "2 seeds": [gain(after[:2], before[:2], behind) for after, before, behind in scores],
+        "3 seeds": [gain(*study) for study in scores],
+        "1 seed, photos alone": [over_photos(after[0] - before[0]) for after, before, _ in scores],
     }
     return {name: np.mean([one.low <= true_gain <= one.high for one in found]) for name, found in intervals.items()}
 

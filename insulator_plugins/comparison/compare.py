@@ -31,7 +31,7 @@ def compare(
         if is_scored(run, scored):
             return  # by another process
         log(f"\nRun {runs.index(run) + 1} of {len(runs)}: {printable(run.model.name)}, seed {run.seed}")
-        train(run, scored.data_yaml, settings)
+        train(study, run, scored.data_yaml, settings)
         gc.collect()  # A trainer holds its cached photos in a cycle.
         ways, options = suppressions(run.weights), for_scoring(settings)
         write_found(run, scored, {name: detect(run.weights, scored, **options, **ways[name]) for name in ways})

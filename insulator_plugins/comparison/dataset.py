@@ -4,10 +4,12 @@ import hashlib
 import json
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
 from ultralytics.data import YOLODataset
 from ultralytics.data.utils import check_det_dataset
 from ultralytics.utils.ops import xywhn2xyxy
@@ -29,11 +31,10 @@ class Split:
     classes: list[str]
     photos: list[Path]
     labelled: list[Detections]  # for each photo, with scores of 1
-    origins: list[str]  # for each photo, what it was copied or cut from
+    origins: list[str]  # for each photo, its scene: tiles, copies and shots of one tower share one
 
     @property
-    def photo_count(self) -> int:
-        """Without tiles and copies."""
+    def scenes(self) -> int:
         return len(set(self.origins))
 
     @cached_property
@@ -89,8 +90,15 @@ def _boxes(photo: dict[str, Any]) -> Detections:
 
 
 def _origins(folder: Path, photos: list[Path]) -> list[str]:
-    """A prepared dataset's report says which pictures are tiles or copies of one photo."""
+    """A prepared dataset's report says which pictures are tiles or copies of one photo, or shots of one tower."""
     report = json.loads((folder / REPORT).read_bytes()) if (folder / REPORT).is_file() else {}
-    sources = {folder / picture: source for picture, source in report.get("photos", {}).items()}
-    firsts = {copy: copies[0] for copies in report.get("copies", []) for copy in copies}
-    return [firsts.get(source, source) for source in (sources.get(photo, str(photo)) for photo in photos)]
+    if "photos" not in report:
+        return list(map(str, photos))
+    sources = {folder / picture: source for picture, source in report["photos"].items()}
+    origins = [sources.get(photo, str(photo)) for photo in photos]
+    groups = report["copies"] + report.get("scenes", [])
+    alike = DisjointSet([*origins, *chain.from_iterable(groups)])
+    for first, *others in groups:
+        for other in others:
+            alike.merge(first, other)
+    return [alike[origin] for origin in origins]

@@ -36,7 +36,7 @@ def over_photos(values: NDArray) -> Interval:
     return Interval(values[0], *np.nanquantile(values[1:], [1 - _UPPER, _UPPER]))
 
 
-def gain(after: NDArray, before: NDArray, photos: int, *, same_runs: bool = False) -> Interval:
+def gain(after: NDArray, before: NDArray, photos: float, *, same_runs: bool = False) -> Interval:
     """What to expect of a change with new seeds and new photos. Both arrays are shaped (seed, 1 + resamples).
 
     Resampling three seeds would understate their spread, so they get Welch's t, and the photos the bootstrap.
@@ -53,5 +53,6 @@ def gain(after: NDArray, before: NDArray, photos: int, *, same_runs: bool = Fals
     # Each run is lucky on other photos. That luck is in both variances, and must count once.
     luck = sum(np.nanvar((group - group.mean(axis=0))[:, 1:], axis=1).mean() / (seeds - 1) for group in groups)
     t_seeds, t_photos = stats.t.ppf(_UPPER, [freedom, photos - 1])
+    t_photos *= np.sqrt(photos / (photos - 1))  # Resamples, too, understate a spread by that much.
     margin = np.sqrt(t_photos**2 * by_photo + max(t_seeds**2 * by_seed.sum() - t_photos**2 * luck, 0))
     return Interval(value, max(value - margin, -1.0), min(value + margin, 1.0))

@@ -11,7 +11,7 @@ from insulator_plugins.comparison.intervals import Interval, gain
 from insulator_plugins.comparison.kept import read_found
 from insulator_plugins.comparison.matches import Matches
 from insulator_plugins.comparison.models import Model
-from insulator_plugins.comparison.scores import measures, resampled
+from insulator_plugins.comparison.scores import measures, photos_behind, resampled
 from insulator_plugins.comparison.study import Run
 from insulator_plugins.terminal import progress
 
@@ -46,17 +46,18 @@ def gather(runs: Sequence[Run], split: Split, costs: dict[tuple[Model, str], dic
     return [Result(*key, _stacked(scores[key]), np.array(curves[key]), costs[key]) for key in costs]
 
 
-def differences(results: Sequence[Result], photos: int) -> list[Difference]:
+def differences(results: Sequence[Result], split: Split) -> list[Difference]:
     """Each model against the baseline with the same suppression, and the baseline's others against its first."""
+    photos = photos_behind(split.labelled, split.origins, split.classes)
     first, *others = results
     baselines = {result.suppression: result for result in results if result.model == first.model}
     pairs = [(one, first if one.model == first.model else baselines.get(one.suppression, first)) for one in others]
     return [Difference(after, before, _gains(after, before, photos)) for after, before in pairs]
 
 
-def _gains(after: Result, before: Result, photos: int) -> dict[str, Interval]:
-    same_runs = after.model == before.model
-    return {name: gain(after.scores[name], before.scores[name], photos, same_runs=same_runs) for name in after.scores}
+def _gains(after: Result, before: Result, photos: dict[str, float]) -> dict[str, Interval]:
+    same = after.model == before.model
+    return {name: gain(after.scores[name], before.scores[name], photos[name], same_runs=same) for name in after.scores}
 
 
 def _stacked(seeds: Sequence[dict[str, NDArray]]) -> dict[str, NDArray]:

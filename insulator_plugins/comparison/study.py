@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from filelock import FileLock, Timeout
 
@@ -12,7 +12,7 @@ from insulator_plugins.comparison.models import Model
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.files import is_free, staged_file
 
-_MARK, _RECORD = ".insulator-study", "run.json"
+_MARK = ".insulator-study"
 _FORMAT = 1
 
 
@@ -41,7 +41,11 @@ class Study:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / _MARK).touch()
         (folder / "runs").mkdir(exist_ok=True)
-        self.lock = FileLock(self.folder / "runs/study.lock")
+
+    @property
+    def lock(self) -> FileLock:
+        """A new one each time: a study is pickled for the workers of a run on several GPUs."""
+        return _lock_of(self.folder / "runs/study")
 
     def runs(self, models: Sequence[Model], seeds: int) -> list[Run]:
         """Seeds outermost, so that a study that is cut short has treated its models alike."""
@@ -63,34 +67,52 @@ class Study:
                 self._enter(run)
                 finish(run)
 
+    def note_trunks(self, run: Run, pretrained: dict[str, bool]) -> None:
+        """By default a trunk takes its weights from the hub if it can, which may change from one day to the next."""
+        with self.lock:
+            for record in self._records():
+                for name in pretrained.keys() & record.get("trunks", {}):
+                    if pretrained[name] != record["trunks"][name]:
+                        had = "did not have" if pretrained[name] else "had"
+                        self._refuse(f"{had} the pretrained weights of {name}, unlike this one. Start it as they did")
+            self._write_record(run, trunks=pretrained)
+
     def _enter(self, run: Run) -> None:
         with self.lock:
             if not _has_trained(run.folder):
-                (run.folder / _RECORD).unlink(missing_ok=True)
+                _record_of(run.folder).unlink(missing_ok=True)
             self._refuse_mixing([run.model])  # Another process may have begun since.
-            record = {"format": _FORMAT, "model": run.model.source, "fingerprint": run.model.fingerprint}
-            record |= {"seed": run.seed, "dataset": self.dataset, "settings": self.settings}
-            with staged_file(run.folder / _RECORD) as draft:
-                draft.write_text(json.dumps(record, indent=1), encoding="ascii")
+            if not _record_of(run.folder).exists():
+                self._write_record(run)
+
+    def _write_record(self, run: Run, **more: Any) -> None:
+        record = {"format": _FORMAT, "model": run.model.source, "fingerprint": run.model.fingerprint}
+        record |= {"seed": run.seed, "dataset": self.dataset, "settings": self.settings, **more}
+        with staged_file(_record_of(run.folder)) as draft:
+            draft.write_text(json.dumps(record, indent=1), encoding="ascii")
+
+    def _records(self) -> Iterator[dict[str, Any]]:
+        for path in sorted(self.folder.glob("runs/*.json")):
+            if _has_trained(folder := path.with_suffix("")) or _is_taken(folder):
+                yield json.loads(path.read_bytes())
+            else:  # A typing error or Ctrl-C ended it in its first epoch, so it binds the study to nothing.
+                path.unlink()
 
     def _refuse_mixing(self, models: Sequence[Model]) -> None:
-        for path in sorted(self.folder.glob(f"runs/*/{_RECORD}")):
-            if not _has_trained(path.parent) and not _is_taken(path.parent):
-                path.unlink()  # A typing error or Ctrl-C ended it in its first epoch, so it binds the study to nothing.
-            elif conflict := next(self._conflicts(json.loads(path.read_bytes()), models), None):
-                raise InsulatorError(f"The runs in {self.folder} {conflict}, or give another --out.")
+        for record in self._records():
+            if record["format"] > _FORMAT:
+                self._refuse("were made by a newer insulator-plugins. Upgrade it")
+            if record["dataset"] != self.dataset:
+                self._refuse("had other photos, labels or classes in train or val. Give that dataset")
+            old, new = record["settings"], self.settings
+            if keys := [key for key in old | new if old.get(key) != new.get(key)]:
+                self._refuse(f"had {_spelt(old, keys)}, and this command has {_spelt(new, keys)}. Repeat theirs")
+            for model in models:
+                if model.source == record["model"] and model.fingerprint != record["fingerprint"]:
+                    self._refuse(f"were made before {model.source} changed. Give the new model a name of its own")
 
-    def _conflicts(self, record: dict[str, Any], models: Sequence[Model]) -> Iterator[str]:
-        if record["format"] > _FORMAT:
-            yield "were made by a newer insulator-plugins. Upgrade it"
-        if record["dataset"] != self.dataset:
-            yield "had other photos, labels or classes in train or val. Give that dataset"
-        old, new = record["settings"], self.settings
-        if keys := [key for key in old | new if old.get(key) != new.get(key)]:
-            yield f"had {_spelt(old, keys)}, and this command has {_spelt(new, keys)}. Repeat their settings"
-        for model in models:
-            if model.source == record["model"] and model.fingerprint != record["fingerprint"]:
-                yield f"were made before {model.source} changed. Give the changed model a name of its own"
+    def _refuse(self, conflict: str) -> NoReturn:
+        raise InsulatorError(f"The runs in {self.folder} {conflict}, or give another --out.")
 
 
 def _spelt(settings: dict[str, Any], keys: Sequence[str]) -> str:
@@ -101,8 +123,13 @@ def _has_trained(folder: Path) -> bool:
     return any(folder.glob("weights/*.pt"))
 
 
+def _record_of(folder: Path) -> Path:
+    """Beside it, since the host removes the folder when it starts a run on several GPUs."""
+    return folder.with_suffix(".json")
+
+
 def _lock_of(folder: Path) -> FileLock:
-    return FileLock(f"{folder}.lock")
+    return FileLock(folder.with_suffix(".lock"))
 
 
 def _is_taken(folder: Path) -> bool:

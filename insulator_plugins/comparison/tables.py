@@ -26,7 +26,7 @@ def score_table(results: Sequence[Result], split: Split, conditions: str) -> Tab
     seeds = len(results[0].curves)
     kind = "One seed" if seeds == 1 else f"Mean and standard deviation of {seeds} seeds"
     caption = (
-        f"{kind}, on {split.photo_count:,} {split.name} photos, by pycocotools. "
+        f"{kind}, on {_photos(split)}, by pycocotools. "
         f"Precision and recall are at confidence {CONFIDENCE} and IoU 0.5. {conditions}"
     )
     return Table(caption, headings, rows, "ll".ljust(len(headings), "r"))
@@ -39,11 +39,11 @@ def difference_table(differences: Sequence[Difference], split: Split, seeds: int
         + [text for name in MEANS for text in (_figure(one.gains[name], "+.3f"), one.gains[name].verdict)]
         for one in differences
     ]
-    caption = f"Each gain has its 95% interval over both the {seeds} seeds and the {split.photo_count:,} photos."
+    caption = f"Each gain has its 95% interval over both the {seeds} seeds and the {_photos(split)}."
     if seeds == 1:
         caption = "One seed gives no verdict: another seed could turn any of these differences."
-    elif split.photo_count < FEWEST_PHOTOS:
-        caption = f"Fewer than {FEWEST_PHOTOS} photos give no verdict."
+    elif split.scenes < FEWEST_PHOTOS:
+        caption = f"Fewer than {FEWEST_PHOTOS} unrelated photos give no verdict."
     return Table(caption, headings, rows, "lll" + "rl" * len(MEANS))
 
 
@@ -69,6 +69,11 @@ def difference_rows(differences: Sequence[Difference]) -> list[dict[str, Any]]:
         for one in differences
         for name, gain in one.gains.items()
     ]
+
+
+def _photos(split: Split) -> str:
+    scenes = f" of {split.scenes:,} scenes" if split.scenes < len(split.photos) else ""
+    return f"{len(split.photos):,} {split.name} photos{scenes}"
 
 
 def _against(difference: Difference) -> str:

@@ -23,7 +23,7 @@ from insulator_plugins.spreadsheets import write_csv
 def write_results(folder: Path, runs: Sequence[Run], split: Split, settings: Settings) -> list[Table]:
     one_each = [run for run in runs if run.seed == 0]
     results = gather(runs, split, measure_costs(one_each, split, for_scoring(settings)))
-    changes = differences(results, split.photo_count)
+    changes = differences(results, split)
     tables = [score_table(results, split, _conditions(runs, settings))]
     if changes:
         tables.append(difference_table(changes, split, len(runs) // len(one_each)))

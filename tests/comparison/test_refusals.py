@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from ultralytics import YOLO
+from yolo_support import write_yaml
 
 
 def refusal(result):
@@ -42,6 +43,16 @@ def test_a_study_takes_no_other_settings_model_file_or_dataset(desk):
     YOLO("plain.yaml").save("start.pt")
     assert "had pretrained=start.pt@" in refusal(compare("lr0=0.002"))
     assert before == {path: path.read_bytes() for path in before}
+
+
+def test_a_study_takes_no_pretrained_trunk_after_a_random_one(desk, hub_trunk):
+    name = "mobilenetv3_small_050.lamb_in1k"
+    trunk = [[-1, 1, "TimmBackbone", [{"name": name, "taps": [1, 2]}]]]
+    write_yaml(Path("trunk.yaml"), trunk, [[0, 1, "Detect", ["nc"]]])
+    assert desk.compare("trunk.yaml", "--seeds", 1).exit_code == 0
+    hub_trunk(name)
+    assert f"did not have the pretrained weights of {name}" in refusal(desk.compare("trunk.yaml", "--seeds", 2))
+    assert len(desk.weights()) == 1
 
 
 def test_a_run_that_never_trained_binds_the_study_to_nothing(desk):
