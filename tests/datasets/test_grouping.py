@@ -110,9 +110,9 @@ def test_the_real_flight_is_two_towers(shared_data, tmp_path):
     assert sorted(map(len, prepare(shared_data / "flight", tmp_path / "out").scenes)) == [2, 8]
 
 
-@pytest.mark.parametrize("build_cost", [0, 50])
-def test_the_index_finds_what_comparing_every_pair_does(monkeypatch, build_cost):
-    monkeypatch.setattr(copies, "_BUILD_COST", build_cost)
+@pytest.mark.parametrize("crowd", [2, 5, 200])
+def test_the_index_finds_what_comparing_every_pair_does(monkeypatch, crowd):
+    monkeypatch.setattr(copies, "_CROWD", crowd)
     random = np.random.default_rng(0)
     scenes = random.integers(60, 160, (4, 32, 32))
     squares = scenes[random.integers(0, 4, 120)] + random.integers(0, 60, (120, 1, 1))
