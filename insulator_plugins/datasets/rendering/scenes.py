@@ -21,7 +21,7 @@ from insulator_plugins.datasets.rendering.tracing.records import Daylight, blank
 from insulator_plugins.datasets.samples import Box
 
 SIZE = (768, 640)
-DISC_RADII = (5, 70)  # In pixels, from a whole cross-arm to a few discs.
+DISC_RADII = (6.5, 70)  # In pixels, from a whole cross-arm to a few discs.
 EMPTY_SHARE = 0.04  # Scenes of a tower alone.
 AT_THE_EDGE_SHARE = 0.2  # Assemblies that are put across the picture's edge. Close-ups cut many more.
 CROSSED_SHARE = 0.25  # Strings with steel passing before them.

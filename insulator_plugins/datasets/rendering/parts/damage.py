@@ -16,7 +16,7 @@ SOILED_SHARE = 0.25  # Of healthy and damaged strings alike, so that droppings s
 GAP_AT_AN_END_SHARE = 0.25
 _GAP_LENGTHS = {1: 0.86, 2: 0.1, 3: 0.04}
 _FEWEST_DISCS_LEFT = 3
-_MIN_RADIUS_FOR_MARKS = 9  # In pixels. On smaller discs, a chip or a burn could not be told from noise.
+_MIN_RADIUS_FOR_MARKS = 14  # In pixels. On smaller discs, a chip or a burn could not be told from noise.
 
 
 @dataclass(frozen=True)
