@@ -1,4 +1,5 @@
 import json
+import shutil
 import sys
 from collections import defaultdict
 
@@ -8,6 +9,8 @@ import yaml
 from PIL import Image, ImageOps
 from support import run
 from typer.testing import CliRunner
+from ultralytics import YOLO
+from yolo_support import SHORT_RUN, tiny_yaml
 
 from insulator_plugins.cli import app
 from insulator_plugins.datasets.prepare import prepare
@@ -53,6 +56,15 @@ def test_it_writes_a_dataset_that_prepare_would_and_calls_it_synthetic(rendered,
     again = prepare(out, tmp_path / "again").folder
     assert contents(again, "labels/*/*") == contents(out, "labels/*/*")
     assert {path.name for path in out.iterdir()} == {RECORD, *(path.name for path in again.iterdir())}
+
+
+def test_ultralytics_trains_on_it_with_every_box(rendered, tmp_path):
+    dataset = shutil.copytree(rendered[0], tmp_path / "dataset")
+    model = YOLO(tiny_yaml(tmp_path))
+    model.train(data=dataset / "data.yaml", project=tmp_path, **SHORT_RUN)
+    read = sum(len(photo["cls"]) for photo in model.trainer.train_loader.dataset.labels)
+    assert read == len(json.loads((dataset / "annotations/train.json").read_bytes())["annotations"]) > 0
+    assert model.trainer.last.is_file()
 
 
 def test_a_scene_depends_on_its_seed_and_number_alone(rendered, tmp_path):
