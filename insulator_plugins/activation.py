@@ -23,7 +23,7 @@ HOOKS = {
     "ultralytics.nn.tasks": ("building", "loading", "running"),
     "ultralytics.nn.distill_model": ("distillation",),
     "ultralytics.engine.model": ("methods",),
-    "ultralytics.engine.trainer": ("training",),
+    "ultralytics.engine.trainer": ("training", "optimizer"),
     "ultralytics.engine.exporter": ("export",),
     "ultralytics.models.yolo.detect.val": ("validation",),
     "ultralytics.models.yolo.detect.predict": ("prediction",),

@@ -28,20 +28,12 @@ def aligned_loss(
     *,
     label_smoothing: float = 0.0,
     class_weights: Tensor | None = None,
-    known: Tensor | None = None,
 ) -> dict[str, Tensor]:
-    """CIoU, cross-entropy towards each positive's quality and, with `sides`, DFL. All are per unit of quality.
-
-    `known` broadcasts against the logits. It is 0 where a picture's source does not label a class, whose absence
-    from the targets then teaches nothing.
-    """
+    """CIoU, cross-entropy towards each positive's quality and, with `sides`, DFL. All are per unit of quality."""
     boxes, scores = assign_aligned(targets, cells.boxes, cells.logits, cells.points, finest_stride)
     quality = scores.amax(dim=2)
     wanted = scores * (1 - label_smoothing) + quality[..., None] * label_smoothing / 2
     class_errors = cross_entropy(cells.logits, wanted, class_weights, reduction="none")
-    if known is not None:
-        class_errors = class_errors * torch.where(scores > 0, 1, known)
-
     terms = {"box": quality * complete_iou_loss(cells.boxes, boxes), "cls": class_errors}
     if cells.sides is not None:
         distances = torch.cat([cells.points - boxes[..., :2], boxes[..., 2:] - cells.points], dim=2) / cells.strides

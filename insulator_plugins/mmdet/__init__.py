@@ -8,6 +8,7 @@ from insulator_plugins.mmdet import (  # noqa: F401
     level_blocks,
     loading,
     nms,
+    optimizer,
     overwriting,
     parts,
     recipe,

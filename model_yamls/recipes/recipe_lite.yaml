@@ -1,4 +1,4 @@
-# How insulator_lite.pt was trained: yolo train model=insulator_lite.yaml cfg=recipe_lite.yaml data=... imagenet=True
+# For a few hundred photos, from an ImageNet trunk: yolo train model=insulator_lite.yaml cfg=recipe_lite.yaml data=...
 imgsz: 640
 epochs: 120
 batch: 4 # a few hundred photos need the steps

@@ -1,16 +1,17 @@
-"""`insulator_lite.pt`, by its bare name."""
+"""The shipped weights, by their bare names."""
 
 import json
 from pathlib import Path
 
 import pytest
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from support import REPOSITORY, run
 from ultralytics import YOLO
 
 from insulator_plugins.conversion import convert
 from insulator_plugins.errors import InsulatorError
+from insulator_plugins.files import sha256
 from insulator_plugins.zoo import safetensors
 from insulator_plugins.zoo.specs import measure
 from insulator_plugins.zoo.weights import WEIGHTS
@@ -26,8 +27,17 @@ def test_it_keeps_to_its_budget():
     assert WEIGHTS["insulator_lite.pt"].file.stat().st_size <= 8e6
 
 
-def test_the_command_line_predicts_offline_and_leaves_no_model_behind(tmp_path):
-    words = ["model=insulator_lite.pt", f"source={PICTURE}", "save=False"]
+@pytest.mark.parametrize("weights", WEIGHTS.values(), ids=WEIGHTS)
+def test_a_record_describes_its_file_which_is_in_half_precision(weights):
+    trained = safetensors.read(weights.file)
+    assert (tuple(trained.class_names), trained.image_size) == (weights.classes, weights.image_size)
+    assert sha256(weights.file) == weights.sha256
+    assert {tensor.dtype for tensor in load_file(weights.file).values()} == {torch.float16, torch.int64}
+
+
+@pytest.mark.parametrize("name", WEIGHTS)
+def test_the_command_line_predicts_offline_and_leaves_no_model_behind(name, tmp_path):
+    words = [f"model={name}", f"source={PICTURE}", "save=False"]
     output = run("yolo", "predict", *words, cwd=tmp_path, HF_HUB_OFFLINE="1", ULTRALYTICS_SAFE_LOAD="true")
     assert "x640 1 insulator" in output
     assert not list(tmp_path.rglob("*.pt"))

@@ -1,0 +1,50 @@
+"""The host's optimizer, with the learning rates that the core declares."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from mmdet.registry import HOOKS
+from mmengine.hooks import Hook
+from mmengine.optim import OptimWrapper
+from mmengine.runner import Runner
+
+from insulator_plugins.errors import InsulatorError
+from insulator_plugins.mmdet.registry import register
+from insulator_plugins.nn.fine_tuning import fine_tuning_shares, hold_statistics, is_trained_throughout
+from insulator_plugins.nn.learning_rates import apply_rate_shares, describe_shares, rate_shares
+
+
+@register(HOOKS)
+@dataclass
+class LearningRatesHook(Hook):
+    """Not an optimizer's `constructor`, which a config loses when it replaces `optim_wrapper` with `_delete_`.
+
+    Args:
+        fine_tune: for trained weights and few photos: slow all but the class outputs, and hold BatchNorm's statistics.
+    """
+
+    fine_tune: bool = False
+
+    def before_run(self, runner: Runner) -> None:
+        wrapper = runner.optim_wrapper  # a test leaves it unbuilt, and a test after training finds it done
+        if not isinstance(wrapper, OptimWrapper) or wrapper is getattr(self, "done", None):
+            return
+        self.done = wrapper
+        if not (shares := (fine_tuning_shares if self.fine_tune else rate_shares)(runner.model)):
+            return
+        for group in wrapper.param_groups:  # the schedulers have taken their first step, and start again below
+            group["lr"] = group.pop("initial_lr", group["lr"])
+        for group in apply_rate_shares(wrapper.optimizer, shares):
+            if "is_bias" in group:  # the YOLOv5 recipe warms those up from a high rate, whatever their own
+                group["is_bias"] = False
+        if runner.param_schedulers:
+            runner.param_schedulers = runner.build_param_scheduler(runner.cfg.param_scheduler)
+        runner.logger.info(describe_shares(shares))
+
+    def before_train(self, runner: Runner) -> None:
+        if self.fine_tune and not is_trained_throughout(runner.model):
+            raise InsulatorError("fine_tune=True needs trained weights for the whole model. Name them in load_from.")
+
+    def before_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None) -> None:
+        if self.fine_tune:  # the loops call `train()` after their own hooks
+            hold_statistics(runner.model)

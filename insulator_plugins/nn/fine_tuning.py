@@ -1,0 +1,33 @@
+"""Teaching a trained detector from a few photos, so that it keeps what it knows. docs/weights.md has the figures."""
+
+from torch import nn
+from torch.nn.modules.batchnorm import _BatchNorm
+
+from insulator_plugins.nn.head import Head
+from insulator_plugins.nn.learning_rates import rate_shares
+from insulator_plugins.nn.pretrained import is_untrained
+
+SHARE = 0.1  # less keeps little more, and no longer learns insulators of another kind
+
+
+def is_trained_throughout(model: nn.Module) -> bool:
+    """False where only a trunk has weights, or a part has been swapped for a new one."""
+    return not any(map(is_untrained, _batch_norms(model)))
+
+
+def fine_tuning_shares(model: nn.Module) -> dict[nn.Parameter, float]:
+    """Of the learning rate. The class outputs get it whole, since a new class's row starts from nothing."""
+    declared = rate_shares(model)
+    shares = {parameter: SHARE * declared.get(parameter, 1.0) for parameter in model.parameters()}
+    outputs = [output for head in model.modules() if isinstance(head, Head) for output in head.class_outputs()]
+    return shares | {parameter: 1.0 for output in outputs for parameter in output.parameters()}
+
+
+def hold_statistics(model: nn.Module) -> None:
+    """Call after `train()`. Within a few steps BatchNorm would take on those of the few photos, at any rate."""
+    for norm in _batch_norms(model):
+        norm.eval()
+
+
+def _batch_norms(model: nn.Module) -> list[nn.Module]:
+    return [layer for layer in model.modules() if isinstance(layer, _BatchNorm)]

@@ -1,0 +1,82 @@
+"""Which layers learn how fast."""
+
+import pytest
+import torch
+from ultralytics import YOLO
+from yolo_support import Interrupted, tiny_yaml, train_until_interrupted
+
+from insulator_plugins.ultralytics import optimizer
+
+
+def rates_at_each_step(model, pick, steps, **arguments):
+    """The learning rates of the parameters that `pick` takes from the rows, as the optimizer is about to use them."""
+    seen = []
+
+    def record(trainer):
+        rates = {parameter: group["lr"] for group in trainer.optimizer.param_groups for parameter in group["params"]}
+        assert len(rates) == len(list(trainer.model.parameters()))
+        seen.append([rates[parameter] for parameter in pick(trainer.model.model)])
+        if len(seen) == steps:
+            raise Interrupted
+
+    model.add_callback("on_train_batch_end", record)
+    with pytest.raises(Interrupted):
+        model.train(**arguments)
+    return seen
+
+
+def of_base(rows):
+    return rows[0].blocks[11].qkv.weight, rows[0].blocks[0].qkv.bias, rows[1].laterals[0].conv.weight
+
+
+def of_lite(rows):
+    return rows[0].stages[0][0].weight, rows[1].laterals[0].norm.bias, rows[2].head.class_outputs()[0].weight
+
+
+def statistics(model):
+    return [buffer.float() for name, buffer in model.named_buffers() if name.endswith("running_mean")]
+
+
+@pytest.mark.parametrize("name", ["auto", "SGD"])
+def test_dinos_blocks_get_their_share_while_warming_up(name, short_run):
+    arguments = short_run | {"imgsz": 64, "epochs": 4, "optimizer": name}
+    steps = rates_at_each_step(YOLO("insulator_base.pt"), of_base, 2, **arguments)
+    assert steps[-1][2] > 0
+    for last_block, first_bias, neck in steps:
+        assert [last_block, first_bias] == pytest.approx([0.06 * neck, 0.06 * 0.85**11 * neck])
+
+
+def test_trained_weights_are_fine_tuned_gently_also_after_a_resume(short_run):
+    stopped = train_until_interrupted("insulator_lite.pt", 1, **short_run | {"imgsz": 64, "epochs": 3})
+    resumed = YOLO(stopped)
+    for trunk, bias, outputs in rates_at_each_step(resumed, of_lite, 2, resume=True):
+        assert outputs > 0
+        assert [trunk, bias] == pytest.approx([0.1 * outputs] * 2)
+    assert resumed.trainer.start_epoch == 1
+    torch.testing.assert_close(statistics(resumed.trainer.model), statistics(YOLO("insulator_lite.pt").model))
+
+    # The next run decides for itself.
+    trunk, _, outputs = rates_at_each_step(YOLO(stopped), of_lite, 2, **short_run, optimizer="AdamW")[-1]
+    assert trunk == outputs > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "few"),
+    [("insulator_lite.yaml", {}, 8), ("insulator_lite.pt", {"optimizer": "AdamW"}, 8), ("insulator_lite.pt", {}, 7)],
+    ids=["untrained", "named optimizer", "many pictures"],
+)
+def test_other_runs_train_in_full(name, arguments, few, short_run, monkeypatch):
+    monkeypatch.setattr(optimizer, "FEW_PICTURES", few)
+    model = YOLO(name)
+    before = statistics(model.model)[0].clone()
+    trunk, _, outputs = rates_at_each_step(model, of_lite, 2, **short_run | {"imgsz": 64}, **arguments)[-1]
+    assert trunk == outputs > 0
+    assert not torch.equal(statistics(model.trainer.model)[0], before)
+
+
+def test_muon_steps_past_ecas_kernels(short_run, tmp_path):
+    def kernels(rows):
+        return [parameter for parameter in rows.parameters() if parameter.ndim == 3]
+
+    arguments = short_run | {"optimizer": "MuSGD", "warmup_epochs": 0}
+    assert min(rates_at_each_step(YOLO(tiny_yaml(tmp_path)), kernels, 1, **arguments)[0]) == 0.01
