@@ -1,25 +1,47 @@
-"""A model's scores for each class, with 95% intervals, at its own input size and with its own NMS.
+"""Scores with 95% intervals, each model at its own input size and with its own NMS.
 
-python -m benchmarks.accuracy.model_card DATASET WEIGHTS SPLIT...
+    python -m benchmarks.accuracy.model_card DATASET SPLIT WEIGHTS...
+
+Each model after the first is also compared with that one, on the same resamples of the photos.
 """
 
 import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from benchmarks.accuracy.coco_scores import interval
-from benchmarks.accuracy.detections import read_truth, score_detections, write_detections
+from numpy.typing import NDArray
+
+from insulator_plugins.comparison.dataset import Split, read_split
+from insulator_plugins.comparison.detecting import detect
+from insulator_plugins.comparison.intervals import over_photos
+from insulator_plugins.comparison.matches import Matches
+from insulator_plugins.comparison.scores import CONFIDENCE, measures, resampled
+from insulator_plugins.imaging.detections import Detections
 
 
-def score(dataset: Path, weights: Path, split: str) -> dict[str, str]:
-    truth = read_truth(dataset, split)
-    with TemporaryDirectory() as scratch:
-        write_detections(table := Path(scratch, "found.csv.gz"), weights, dataset, split=split)
-        return {name: interval(values) for name, values in score_detections(table, truth).items()}
+def score(found: list[Detections], split: Split) -> dict[str, NDArray]:
+    return measures(Matches(split.labelled, found, len(split.classes)), split.classes, resampled(split.origins))
+
+
+def false_alarms(found: list[Detections], split: Split) -> str:
+    """How many of the photos that show only insulators get a box of another class."""
+    insulator = split.classes.index("insulator")
+    healthy = [one for one, truth in zip(found, split.labelled, strict=True) if (truth.labels == insulator).all()]
+    marked = sum((one.labels[one.scores >= CONFIDENCE] != insulator).any() for one in healthy)
+    return f"{marked} of {len(healthy)}"
+
+
+def row(title: str, cells: list[str]) -> str:
+    return f"| {title} | {' | '.join(cells)} |"
 
 
 if __name__ == "__main__":
-    splits = {split: score(Path(sys.argv[1]).absolute(), Path(sys.argv[2]), split) for split in sys.argv[3:]}
-    print(f"| | {' | '.join(splits)} |\n|---|{'--:|' * len(splits)}")
-    for name in splits[sys.argv[3]]:
-        print(f"| {name} | {' | '.join(scores[name] for scores in splits.values())} |")
+    dataset, split_name, *models = sys.argv[1:]
+    split = read_split(Path(dataset), split_name)
+    found = [detect(weights, split) for weights in models]
+    scores = [score(one, split) for one in found]
+    print(row(f"{split_name}, {len(split.photos)} photos", models), f"|---|{'--:|' * len(models)}", sep="\n")
+    for name in scores[0]:
+        print(row(name, [f"{over_photos(one[name]):.3f}" for one in scores]))
+    print(row("healthy photos with a false defect", [false_alarms(one, split) for one in found]))
+    gains = [f"{over_photos(one['mAP50'] - scores[0]['mAP50']):+.3f}" for one in scores[1:]]
+    print(row("gain in mAP50, paired", ["", *gains]))
