@@ -25,7 +25,7 @@ def joined(shots):
         for number, (camera, boxes) in enumerate(shots)
         for name, box in boxes.items()
     ]
-    groups = join([one for _, one in seen])
+    groups = list(join(tuple(one for _, one in seen)))
     groups += [[index] for index in range(len(seen)) if not any(index in group for group in groups)]
     return sorted("".join(seen[index][0] for index in group) for group in groups), [one for _, one in seen]
 

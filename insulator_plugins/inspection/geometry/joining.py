@@ -1,6 +1,7 @@
 """Which sights show one defect. A wrong join hides a defect, so a sight that is in doubt stays alone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -20,7 +21,8 @@ _CLEAR_LEAD = 2  # Over a point or ray that is left free: odds of about 100 to 1
 _CLEAR_ORDER = 0.5  # Over a swap, whose cost a GPS error does not change.
 
 
-def join(sights: Sequence[Sight]) -> list[list[int]]:
+@lru_cache(maxsize=10_000)  # A review writes its tables again and again, with few sights changed.
+def join(sights: tuple[Sight, ...]) -> list[list[int]]:
     """Groups of two or more indices into `sights`, which are of one class, tower and visit."""
     if not 2 <= len(sights) <= MOST_SIGHTS:
         return []
@@ -59,7 +61,7 @@ class _Matching:
         for group in self.groups:
             costs = self.costs[self.point_of[group[0]]]
             noise = max(costs[group].sum() / (len(group) - 1.5) / _USUAL_COST, 1)  # The point took 3 of 2N numbers.
-            allowed = np.array([self._allowed_miss(ray, noise) for ray in group])
+            allowed = np.array([self._allowed_miss(ray, noise) for ray in group.tolist()])
             members = self._fitting(group[allowed > 0], allowed[allowed > 0])
             if len(members) <= len(group) / 2:  # Then those that do fit may do so by chance.
                 continue

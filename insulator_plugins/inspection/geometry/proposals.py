@@ -7,7 +7,7 @@ from insulator_plugins.inspection.geometry.rays import FARTHEST, NEAREST, Rays, 
 REACH = 2.5  # Tolerances within which a ray is taken for a point's, if not yet joined to it.
 
 _SIZE_RATIO = 2.5  # A disc looks twice as wide from one side as from another, and boxes vary too.
-_MOST_CROSSINGS = 8  # For each ray. Past that, more crossings only find the same points again.
+_MOST_CROSSINGS = 2000  # Past that, more crossings only find the same points again.
 _DISTINCT = 0.8  # Metres. The rays to one real defect formed two bundles 0.7 m apart, as the drone descended.
 _MUCH_TIGHTER = 0.25  # Of the squared misses.
 
@@ -54,7 +54,7 @@ def _crossings(rays: Rays) -> tuple[np.ndarray, np.ndarray]:
     ends = [side.origins + side.directions * depth[:, None] for side, depth in zip(pair, depths, strict=True)]
     meet = np.linalg.norm(ends[0] - ends[1], axis=1) <= tolerance(depths).sum(0)
     kept = np.flatnonzero(meet & (depths.min(0) >= NEAREST) & (depths.max(0) <= FARTHEST))
-    kept = np.random.default_rng(0).permutation(kept)[: max(_MOST_CROSSINGS * len(rays), 200)]
+    kept = np.random.default_rng(0).permutation(kept)[:_MOST_CROSSINGS]
     return (ends[0] + ends[1])[kept] / 2, np.sqrt((pair[0].sizes * pair[1].sizes * depths.prod(0))[kept])
 
 

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 from lxml import etree
@@ -70,12 +71,12 @@ def _features(data: bytes) -> Iterator[Entry]:
             raise ValueError("is not in degrees of WGS 84. Export it as EPSG:4326")
         for number, feature in enumerate(layer.get("features", [layer]), 1):
             geometry = feature["geometry"] or {"type": "Point", "coordinates": ["", ""]}
-            points = {"Point": [geometry.get("coordinates")], "MultiPoint": geometry.get("coordinates")}
+            coordinates: Any = geometry.get("coordinates")
             properties = {"id": feature.get("id")} | (feature.get("properties") or {})
             names = {key: str(value) for key, value in properties.items() if value not in (None, "")}
             column = name_among(list(names))
             name = "" if column is None else list(names.values())[column]
-            for point in points.get(geometry["type"], []):
+            for point in {"Point": [coordinates], "MultiPoint": coordinates}.get(geometry["type"], []):
                 yield f"feature {number}", name, str(point[1]), str(point[0])
     except (AttributeError, LookupError, TypeError) as error:
         raise ValueError("is not a GeoJSON collection of features") from error

@@ -4,7 +4,7 @@ import base64
 import hashlib
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from insulator_plugins.imaging.rectangles import Rect
@@ -32,7 +32,7 @@ class Mark:
 
     @classmethod
     def from_json(cls, stored: Json) -> "Mark":
-        return cls(**stored | {"box": Rect(*stored["box"])})
+        return replace(cls(**stored), box=Rect(*stored["box"]))
 
 
 def model_marks(result: Result) -> Iterator[Mark]:

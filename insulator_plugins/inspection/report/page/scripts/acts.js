@@ -31,7 +31,7 @@ async function undo() {
     item.isRepair ? repair?.members.includes(item.mark) : item.mark ? item.mark === last.mark : item.photo === last.photo,
   );
   if (index >= 0) openViewer(viewing.items, index);
-  if (marks.has(last.mark)) choose(last.mark);
+  choose(last.mark);
 }
 
 function nextClass() {

@@ -6,6 +6,7 @@ const waiting = [];
 const drafts = new Map(); // Notes that are not saved yet, by the id of what they are about.
 
 let failure = "";
+let isOutdated = false; // A new run has added photos or towers.
 
 /** Keys that are pressed during a save wait for it, so that each meets the item that the reviewer expects. */
 runKey = async (action) => {
@@ -47,7 +48,8 @@ async function save(act, seen = report.review.revision) {
 }
 
 function take({ edition, revision, changes, overview }) {
-  if (edition !== report.review.edition) return drafts.size || location.reload();
+  isOutdated = edition !== report.review.edition;
+  if (isOutdated) return drawSaving();
   if (revision <= report.review.revision) return;
   report.review.revision = revision;
   for (const [name, records] of Object.entries({ marks, repairs, photos, towers })) {
@@ -62,6 +64,7 @@ function take({ edition, revision, changes, overview }) {
 }
 
 function drawSaving() {
+  if (isOutdated && !waiting.length && !drafts.size) location.reload();
   const [kind, text] = waiting.length ? ["busy", "Saving…"] : failure || drafts.size ? ["unsaved", "Not saved"] : ["", "Saved"];
   for (const status of all(".saving")) Object.assign(status, { className: `saving ${kind}`, textContent: text });
   for (const alert of all(".failure")) Object.assign(alert, { hidden: !failure, textContent: failure });

@@ -20,6 +20,7 @@ function step(by) {
 
 /** Any box, in this photo or another, without leaving the place in the list. */
 function choose(id) {
+  if (!marks.has(id)) return;
   viewing.mark = marks.get(id);
   viewing.photo = photos.get(viewing.mark.photo);
   drawViewer();
