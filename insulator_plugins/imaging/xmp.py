@@ -13,7 +13,10 @@ def read_xmp(photo: Image.Image) -> dict[str, str]:
     Cameras write properties as attributes, and editors save them again as elements.
     """
     parser = etree.XMLParser(recover=True, resolve_entities=False)
-    root = etree.fromstring(_packet(photo).strip(b"\0 \n") or b"<empty/>", parser)
+    try:
+        root = etree.fromstring(_packet(photo).strip(b"\0 \n"), parser)
+    except etree.XMLSyntaxError:  # Also where there is none.
+        return {}
     properties: dict[str, str] = {}
     for element in () if root is None else root.iter(etree.Element):
         for name, value in (*element.items(), (element.tag, element.text or "")):

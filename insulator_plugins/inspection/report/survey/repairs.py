@@ -79,7 +79,9 @@ class RepairFinder:
         """Settled marks take part, since they explain rays, but no new view slips into a repair that was judged."""
         sights = self._sights(marks)
         posed = list(sights)
-        joined = ([posed[index] for index in group if not posed[index].repair] for group in join(tuple(sights.values())))
+        joined = (
+            [posed[index] for index in group if not posed[index].repair] for group in join(tuple(sights.values()))
+        )
         groups = [tuple(group) for group in joined if locate([sights[mark] for mark in group])]
         taken = {mark for group in groups for mark in group}
         groups += [(mark,) for mark in marks if not mark.repair and mark not in taken]

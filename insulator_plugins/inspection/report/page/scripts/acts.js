@@ -9,7 +9,7 @@ async function judge(fields, judged = judgedNow()) {
 /** In a list of photos, the reviewer stays until the photo is checked. */
 async function judgeAndGoOn(fields) {
   const item = viewing.items[viewing.index];
-  const isListed = item.mark && judgedNow() && idsOf(judgedNow()).includes(item.mark);
+  const isListed = item.mark && judgedNow() === (item.isRepair ? repairOf : marks).get(item.mark);
   await judge(fields);
   if (isListed) step(1);
 }
@@ -23,12 +23,18 @@ async function check() {
 async function undo() {
   const last = undoable.at(-1);
   if (!last) return;
-  await save({ act: "undo", revision: last.revision });
-  undoable.pop();
-  sessionStorage.setItem(UNDO_KEY, JSON.stringify(undoable));
+  await save({ act: "undo", revision: last.revision }).catch((error) => {
+    if (error.status === 400) forgetUndo(); // It can never be undone, and must not block the earlier ones.
+    throw error;
+  });
+  forgetUndo();
   const repair = repairOf.get(last.mark);
   const index = viewing.items.findIndex((item) =>
-    item.isRepair ? repair?.members.includes(item.mark) : item.mark ? item.mark === last.mark : item.photo === last.photo,
+    item.isRepair
+      ? repair?.members.includes(item.mark)
+      : item.mark
+        ? item.mark === last.mark
+        : item.photo === last.photo,
   );
   if (index >= 0) openViewer(viewing.items, index);
   choose(last.mark);
@@ -41,13 +47,26 @@ function nextClass() {
   return judge({ name: names[(names.indexOf(viewing.mark.name) + 1) % names.length] });
 }
 
-function split() {
-  if (repairOf.get(viewing.mark?.id)?.members.length > 1) return save({ act: "split", ids: [viewing.mark.id] });
+async function rejectView() {
+  await judge({ verdict: "rejected" }, viewing.mark);
+  if (viewing.items[viewing.index].isRepair) choose(repairOf.get(viewing.mark?.id)?.views[0]);
+}
+
+/** In a list of repairs, the view that was split off comes next. */
+async function split() {
+  const { items: list, index, mark } = viewing;
+  const other = repairOf.get(mark?.id)?.members.find((id) => id !== mark.id);
+  if (!other) return;
+  await save({ act: "split", ids: [mark.id] });
+  if (!list[index].isRepair) return;
+  const parts = [other, mark.id].map((id) => ({ mark: id, isRepair: true }));
+  const isListed = parts.some((part) => repairOf.get(part.mark) === repairOf.get(list[index].mark));
+  if (isListed) openViewer(list.toSpliced(index, 1, ...parts), index);
 }
 
 bind(["c"], "C", "Confirm, and go on", () => judgeAndGoOn({ verdict: "confirmed" }));
 bind(["x"], "X", "Reject, and go on", () => judgeAndGoOn({ verdict: "rejected" }));
-bind(["Shift+x"], "Shift X", "Reject only this view", () => judge({ verdict: "rejected" }, viewing.mark));
+bind(["Shift+x"], "Shift X", "Reject only this view", rejectView);
 bind(["u"], "U", "Back to unreviewed", () => judge({ verdict: "unreviewed", severity: null }));
 bind(["1", "2", "3", "4"], "1 to 4", "Confirm with a severity", (index) =>
   judge({ verdict: "confirmed", severity: report.severities[index] }),

@@ -45,7 +45,13 @@ function towerTable(shown) {
       "tr",
       {},
       html("th", {}, tower.photos ? html("button", { class: "link", onclick: open }, tower.tower) : tower.tower),
-      html("td", {}, tower.repairs ? count(tower.repairs, "repair") : TOWER_STATUSES[tower.status], " ", badge(tower.severity)),
+      html(
+        "td",
+        {},
+        tower.repairs ? count(tower.repairs, "repair") : TOWER_STATUSES[tower.status],
+        " ",
+        badge(tower.severity),
+      ),
       ...counts.map((value) => html("td", {}, number(value))),
     );
   };

@@ -27,7 +27,9 @@ function drawDetails() {
     "details",
     mark?.crop && html("img", { src: mark.crop, alt: "" }),
     note && !report.review && html("p", { class: "note" }, note),
-    ...(repair?.members.length > 1 ? strip("Views of this defect", membersOf(repair), (view) => view.photo.split("/").at(-1)) : []),
+    ...(repair?.members.length > 1
+      ? strip("Views of this defect", membersOf(repair), (view) => view.photo.split("/").at(-1))
+      : []),
     repair && repairFacts(repair, mark),
     ...(findings.some((other) => other !== mark) ? strip("Findings in this photo", findings, label) : []),
     html("h3", {}, "Photo"),
@@ -35,7 +37,12 @@ function drawDetails() {
       ["Result", outcome(photo)],
       ["Tower", photo.tower],
       ["Taken", photo.time?.replace("T", " ")],
-      ["Camera at", isPlaced(photo) ? coordinates(photo) : `No position${photo.positionProblem ? `: ${photo.positionProblem}` : ""}`],
+      [
+        "Camera at",
+        isPlaced(photo)
+          ? coordinates(photo)
+          : `No position${photo.positionProblem ? `: ${photo.positionProblem}` : ""}`,
+      ],
       ["Its altitude", inMetres(photo.altitude)],
       ["Its heading", photo.heading !== undefined && `${Math.round(photo.heading)}°`],
     ]),

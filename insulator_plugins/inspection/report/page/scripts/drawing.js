@@ -33,7 +33,9 @@ stage.grab = ({ target }, start) => {
   let draft;
   return {
     move(point) {
-      const edges = original.box.map((edge, index) => edge + moving.includes(index) * (point[index % 2] - start[index % 2]));
+      const edges = original.box.map(
+        (edge, index) => edge + moving.includes(index) * (point[index % 2] - start[index % 2]),
+      );
       drawBoxes((draft = { ...original, box: tidy(edges) }));
     },
     end: () => runKey(() => saveBox(draft, photo.id)),
@@ -42,7 +44,12 @@ stage.grab = ({ target }, start) => {
 
 function nudge(direction) {
   const { mark } = viewing;
-  const by = [[-1, 0], [1, 0], [0, -1], [0, 1]][direction].map((value) => value * Math.max(2 / stage.scale, 1));
+  const by = [
+    [-1, 0],
+    [1, 0],
+    [0, -1],
+    [0, 1],
+  ][direction].map((value) => value * Math.max(2 / stage.scale, 1));
   if (mark) return saveBox({ id: mark.id, box: tidy(mark.box.map((edge, index) => edge + by[index % 2])) });
 }
 
@@ -51,7 +58,12 @@ bind(["d"], "D", "Draw a missed defect", () => {
   setDrawing(drawnClass ? null : lastDefectClass);
 });
 bind(["i"], "I", "Draw a missed insulator", () => setDrawing(drawnClass ? null : report.insulatorClasses[0]));
-bind(["Left", "Right", "Up", "Down"].map((side) => `Shift+Arrow${side}`), "Shift ← → ↑ ↓", "Move the box. Or drag it, or a corner", nudge);
+bind(
+  ["Left", "Right", "Up", "Down"].map((side) => `Shift+Arrow${side}`),
+  "Shift ← → ↑ ↓",
+  "Move the box. Or drag it, or a corner",
+  nudge,
+);
 viewer.oncancel = (event) => {
   if (drawnClass) event.preventDefault();
   setDrawing(null);

@@ -53,7 +53,9 @@ function offerMerges() {
   const order = new Map([...photos.keys()].map((name, index) => [name, index]));
   const distance = (other) =>
     (other.tower !== repair.tower) * order.size + Math.abs(order.get(photosOf(other)[0]) - order.get(viewing.photo.id));
-  const others = [...repairs.values()].filter((other) => isOpen(other) && !photosOf(other).some((name) => own.has(name)));
+  const others = [...repairs.values()].filter(
+    (other) => isOpen(other) && !photosOf(other).some((name) => own.has(name)),
+  );
   const offer = (other) => {
     const merge = () => runKey(() => save({ act: "merge", ids: [viewing.mark.id, other.views[0]] }));
     return thumbnail(marks.get(other.views[0]), other.id, merge);

@@ -48,7 +48,10 @@ function filtered() {
 
 function drawClasses() {
   const row = (name) => {
-    const toggle = ({ target }) => void (target.checked ? hiddenClasses.delete(name) : hiddenClasses.add(name));
+    const toggle = ({ target }) => {
+      if (target.checked) hiddenClasses.delete(name);
+      else hiddenClasses.add(name);
+    };
     const box = html("input", { type: "checkbox", checked: hiddenClasses.has(name) ? undefined : "", oninput: toggle });
     return html("label", {}, box, html("span", {}, name), html("output", {}));
   };

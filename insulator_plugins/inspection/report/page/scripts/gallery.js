@@ -8,7 +8,9 @@ let tab, items;
 function drawGallery(atLeast = 0) {
   const { lists, marked, isFiltered, byClass } = filtered();
   drawHeadline();
-  all("#classes output").forEach((output, index) => (output.value = number(byClass.get(report.classes[index])?.length ?? 0)));
+  all("#classes output").forEach(
+    (output, index) => (output.value = number(byClass.get(report.classes[index])?.length ?? 0)),
+  );
   show("lowest", byId("confidence").valueAsNumber.toFixed(2));
   byId("clear").hidden = !isFiltered;
   for (const [name, noun] of Object.entries(TABS)) {
@@ -58,15 +60,23 @@ function chooseTower(name, nextTab = tab === "towers" ? "repairs" : tab) {
   redraw();
 }
 
-for (const name of Object.keys(TABS)) byId(`show-${name}`).onclick = () => ((tab = name), redraw());
+function showOnly(filters, nextTab) {
+  setFilters(new URLSearchParams(filters));
+  chooseTower("", nextTab);
+}
+
+for (const name of Object.keys(TABS)) byId(`show-${name}`).onclick = () => chooseTower(byId("tower").value, name);
 byId("filters").oninput = (event) => redraw(event.target.type !== "range");
 byId("confidence").onchange = writeAddress;
 byId("filters").onsubmit = (event) => event.preventDefault();
-byId("clear").onclick = () => (setFilters(new URLSearchParams()), redraw());
-byId("show-unjudged").onclick = () => (setFilters(new URLSearchParams({ state: "unjudged" })), chooseTower("", "photos"));
+byId("clear").onclick = () => showOnly({}, tab);
+byId("show-unjudged").onclick = () => showOnly({ state: "unjudged" }, "photos");
 byId("more").onclick = () => addCards(CARDS_PER_PAGE);
 addEventListener("click", ({ target }) => (byId("downloads").open &&= byId("downloads").contains(target)));
-onbeforeprint = () => (show("cards"), addCards(items.length, "eager"));
+onbeforeprint = () => {
+  show("cards");
+  addCards(items.length, "eager");
+};
 onafterprint = () => drawGallery();
 
 const narrow = matchMedia("screen and (max-width: 800px)");

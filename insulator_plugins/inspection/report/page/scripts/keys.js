@@ -9,9 +9,11 @@ function bind(names, shown, meaning, action) {
 }
 
 bind(["ArrowLeft", "ArrowRight"], "← →", "Previous, next", (index) => step(2 * index - 1));
-bind(["ArrowUp", "ArrowDown"], "↑ ↓", "Another view of the repair, or box of the photo", (index) => stepWithin(2 * index - 1));
+bind(["ArrowUp", "ArrowDown"], "↑ ↓", "Another view of the repair, or box of the photo", (index) =>
+  stepWithin(2 * index - 1),
+);
 bind(["-", "+", "="], "+ −", "Zoom. The wheel and dragging work too", (index) => stage.zoom(index ? 1.5 : 1 / 1.5));
-bind(["f"], "F", "Zoom to the box, or back", () => ((isFocused = !isFocused), frameStage()));
+bind(["f"], "F", "Zoom to the box, or back", toggleFocus);
 bind(["b"], "B", "Hide or show the boxes", () => press(byId("show-boxes"), !byId("photo").classList.toggle("bare")));
 bind(["?"], "?", "These keys", () => press(byId("show-keys"), !byId("keys").toggleAttribute("hidden")));
 

@@ -26,7 +26,13 @@ function drawMarkers() {
 /** One tower with its number of repairs, or several that are too close at this zoom. */
 function towerMarker(at, own, isNamed) {
   const sum = (key) => own.reduce((total, tower) => total + tower[key], 0);
-  const kind = sum("repairs") ? "defects" : !sum("photos") ? "unseen" : sum("judged") < sum("photos") ? "failed" : "others";
+  const kind = sum("repairs")
+    ? "defects"
+    : !sum("photos")
+      ? "unseen"
+      : sum("judged") < sum("photos")
+        ? "failed"
+        : "others";
   const name = own.length > 1 ? count(own.length, "tower") : own[0].tower;
   const visited = own.filter((tower) => tower.photos);
   const pick = () => (visited.length === 1 ? chooseTower(visited[0].tower) : plot.zoom(3, at));
@@ -53,13 +59,18 @@ function photoDots(towerSpots) {
   const tried = new Map();
   const isFree = ([x, y]) => {
     const [column, row] = cell([x, y]);
-    const around = [-1, 0, 1].flatMap((right) => [-1, 0, 1].flatMap((down) => taken.get(`${column + right},${row + down}`) ?? []));
+    const around = [-1, 0, 1].flatMap((right) =>
+      [-1, 0, 1].flatMap((down) => taken.get(`${column + right},${row + down}`) ?? []),
+    );
     const isClear = (gap) => (other) => Math.hypot(other[0] - x, other[1] - y) >= gap;
     return around.every(isClear(DOT_CELL)) && towerSpots.every(isClear(20));
   };
   own.forEach((photo, index) => {
     const [x, y] = plot.toScreen(metres(photo));
-    const spiral = (turn) => [x + 4 * Math.sqrt(turn) * Math.cos(2.4 * turn), y + 4 * Math.sqrt(turn) * Math.sin(2.4 * turn)];
+    const spiral = (turn) => [
+      x + 4 * Math.sqrt(turn) * Math.cos(2.4 * turn),
+      y + 4 * Math.sqrt(turn) * Math.sin(2.4 * turn),
+    ];
     let turn = tried.get(`${cell([x, y])}`) ?? 0;
     while (!isFree(spiral(turn))) turn++;
     const at = spiral(turn);

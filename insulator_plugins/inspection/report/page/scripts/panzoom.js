@@ -58,7 +58,12 @@ class PanZoom {
     this.element.setPointerCapture(event.pointerId);
     this.#pointers.set(event.pointerId, start);
     const isFirst = this.#pointers.size === 1;
-    this.#drag = { start, target: event.target, hasMoved: !isFirst, own: isFirst && this.grab(event, this.toScene(start)) };
+    this.#drag = {
+      start,
+      target: event.target,
+      hasMoved: !isFirst,
+      own: isFirst && this.grab(event, this.toScene(start)),
+    };
   }
 
   #move(event) {

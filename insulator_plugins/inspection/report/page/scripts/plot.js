@@ -24,7 +24,9 @@ function drawPlot(marked) {
   markedPhotos = marked;
   if (!visitedTowers.length) return show("map", html("p", { class: "quiet" }, "No photo has a GPS position."));
   const unplaced = report.photos.filter((photo) => !isPlaced(photo)).length;
-  const note = chosenPhotos().length ? "A dot is where a camera was, not where a defect is." : "Choose a tower to see its photos.";
+  const note = chosenPhotos().length
+    ? "A dot is where a camera was, not where a defect is."
+    : "Choose a tower to see its photos.";
   show("plot-note", note, unplaced && ` Without GPS: ${count(unplaced, "photo")}.`);
   if (framedTower === chosenTower()) drawMarkers();
   else frameChoice();
@@ -63,5 +65,8 @@ byId("plot").onkeydown = (event) => {
   event.preventDefault();
 };
 for (const button of all("[data-zoom]")) button.onclick = () => plot.zoom(+button.dataset.zoom);
-byId("plot-all").onclick = () => (chooseTower(""), frameChoice());
+byId("plot-all").onclick = () => {
+  chooseTower("");
+  frameChoice();
+};
 if (visitedTowers.length) new ResizeObserver(frameChoice).observe(byId("legend")); // It is as wide as the plot.

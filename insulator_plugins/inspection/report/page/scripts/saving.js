@@ -14,7 +14,8 @@ runKey = async (action) => {
   for (; waiting.length; waiting.shift()) {
     try {
       const pending = waiting[0]();
-      if (pending instanceof Promise) await (drawSaving(), pending);
+      drawSaving();
+      if (pending instanceof Promise) await pending;
     } catch (error) {
       failure = `Not saved. ${error.message}`;
       waiting.length = 1;
@@ -27,9 +28,10 @@ runKey = async (action) => {
 async function ask(query, options) {
   const address = `changes?${new URLSearchParams({ since: report.review.revision, ...query })}`;
   const response = await fetch(address, options).catch(() => null);
-  if (!response || response.status === 403) throw Error("The server has stopped. Run insulator review again, and open its new address.");
+  if (!response || response.status === 403)
+    throw Error("The server has stopped. Run insulator review again, and open its new address.");
   const answer = await response.json().catch(() => ({ error: `The server answered ${response.status}.` }));
-  if (!response.ok) throw Error(answer.error);
+  if (!response.ok) throw Object.assign(Error(answer.error), { status: response.status });
   take(answer);
   return answer;
 }
@@ -47,13 +49,21 @@ async function save(act, seen = report.review.revision) {
   return answer;
 }
 
+function forgetUndo() {
+  undoable.pop();
+  sessionStorage.setItem(UNDO_KEY, JSON.stringify(undoable));
+}
+
 function take({ edition, revision, changes, overview }) {
   isOutdated = edition !== report.review.edition;
   if (isOutdated) return drawSaving();
   if (revision <= report.review.revision) return;
   report.review.revision = revision;
   for (const [name, records] of Object.entries({ marks, repairs, photos, towers })) {
-    for (const [id, record] of Object.entries(changes[name])) record ? records.set(id, record) : records.delete(id);
+    for (const [id, record] of Object.entries(changes[name])) {
+      if (record) records.set(id, record);
+      else records.delete(id);
+    }
   }
   Object.assign(report, overview);
   link();
@@ -65,7 +75,11 @@ function take({ edition, revision, changes, overview }) {
 
 function drawSaving() {
   if (isOutdated && !waiting.length && !drafts.size) location.reload();
-  const [kind, text] = waiting.length ? ["busy", "Saving…"] : failure || drafts.size ? ["unsaved", "Not saved"] : ["", "Saved"];
+  const [kind, text] = waiting.length
+    ? ["busy", "Saving…"]
+    : failure || drafts.size
+      ? ["unsaved", "Not saved"]
+      : ["", "Saved"];
   for (const status of all(".saving")) Object.assign(status, { className: `saving ${kind}`, textContent: text });
   for (const alert of all(".failure")) Object.assign(alert, { hidden: !failure, textContent: failure });
   byId("undo").setAttribute("aria-disabled", !undoable.length);

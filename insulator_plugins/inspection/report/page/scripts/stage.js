@@ -32,6 +32,11 @@ function frameStage() {
   stage.fit([x1 - margin, y1 - margin, x2 + margin, y2 + margin]);
 }
 
+function toggleFocus() {
+  isFocused = !isFocused;
+  frameStage();
+}
+
 /** `draft` is a box that is being moved or drawn, in place of the chosen one. */
 function drawBoxes(draft) {
   const { photo, mark: chosen } = viewing;
@@ -51,8 +56,18 @@ function outline(mark, isChosen, isOneChosen) {
   const isInsulator = report.insulatorClasses.includes(mark.name);
   const obstacle = mark.obstacle ? ` (${report.statuses[mark.obstacle]})` : "";
   // Labels of neighbouring defects would cover the chosen one's.
-  const text = isInsulator ? `${mark.name} ${mark.insulator ?? ""}${obstacle}` : (isChosen || !isOneChosen) && label(mark);
-  const corners = isChosen && report.review && x2 - x > 16 * pixel ? [[0, 1], [2, 1], [0, 3], [2, 3]] : [];
+  const text = isInsulator
+    ? `${mark.name} ${mark.insulator ?? ""}${obstacle}`
+    : (isChosen || !isOneChosen) && label(mark);
+  const corners =
+    isChosen && report.review && x2 - x > 16 * pixel
+      ? [
+          [0, 1],
+          [2, 1],
+          [0, 3],
+          [2, 3],
+        ]
+      : [];
   const isAtRight = x > 0.75 * viewing.photo.width;
   const place = { x: isAtRight ? x2 : x, y: y > 20 * pixel ? y - 7 * pixel : y2 + 16 * pixel };
   return svg(
@@ -73,7 +88,8 @@ function loadOriginal(photo) {
   const original = picture(photo, `original?${new URLSearchParams({ photo: photo.id })}`);
   const tell = (text) => () => original.isConnected && show("resolution", text);
   original.addEventListener("load", tell("Full resolution"));
-  original.addEventListener("error", () => (tell("Preview: the original is not at hand")(), original.remove()));
+  original.addEventListener("error", tell("Preview: the original is not at hand"));
+  original.addEventListener("error", () => original.remove());
   byId("picture").append(original);
 }
 

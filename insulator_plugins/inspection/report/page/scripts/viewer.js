@@ -5,7 +5,7 @@ const viewing = { items: [], index: 0, photo: null, mark: null };
 
 function openViewer(list, index) {
   const item = list[index];
-  const mark = marks.get(item.mark);
+  const mark = marks.get(item.isRepair ? repairOf.get(item.mark)?.views[0] : item.mark);
   if (!viewer.open) viewer.showModal();
   Object.assign(viewing, { items: list, index, mark, photo: photos.get(mark?.photo ?? item.photo) ?? viewing.photo });
   drawViewer();
