@@ -112,6 +112,7 @@ SAME_AS_CLEAN = {
     "yolo pose": {"a.txt": with_columns("0.9 0.9 0.1 0.1"), "data.yaml": f"kpt_shape: [2, 2]\nnames: {NAMES}"},
     "yolo pose with visibility": {"a.txt": with_columns("0.9 0.9 1 0.0 0.0 0"), **CLASSES},
     "yolo score and track": {"a.txt": with_columns("0.93 1"), **CLASSES},
+    "yolo track as a float": {"a.txt": with_columns("0.93 1.000000"), **CLASSES},
     "yolo track and score": {"a.txt": with_columns("17 0.93"), **CLASSES},
     "labelme groups": {"a.json": grouped(0, 0, 0)},
 }
@@ -216,6 +217,7 @@ REFUSED = [
     ("x.ndjson", ndjson(file="gone.jpg"), "'gone.jpg' is missing"),
     ("a.txt", "gsd:1\n1 2 3 x 0", "is not a DOTA row"),
     ("a.txt", "0 0.8 0.8 0.1 0.1 0.78 0.78 0.82 0.82", "state `kpt_shape`"),
+    ("a.txt", "".join(f"0 0.{i} 0.5 0.1 0.1 0.93 0.88\n" for i in range(1, 9)), "a box with more columns"),
 ]
 
 
@@ -224,6 +226,13 @@ def test_names_file_and_cause(tmp_path, file, content, cause):
     samples, remarks = read(tmp_path, {"a.jpg": None, file: content})
     assert any(problem.file == file and cause in problem.cause for problem in remarks.problems), remarks.problems
     assert samples == {}
+
+
+def test_a_row_that_does_not_fit_the_declared_key_points_is_no_polygon(tmp_path):
+    files = {"a.jpg": None, "a.txt": with_columns("0.9 0.9 0.1 0.1"), "data.yaml": f"kpt_shape: [3, 2]\nnames: {NAMES}"}
+    samples, remarks = read(tmp_path, files)
+    assert samples == {}
+    assert "does not fit `kpt_shape`" in causes(remarks.problems)
 
 
 def test_every_box_of_a_voc_object_counts(tmp_path):
