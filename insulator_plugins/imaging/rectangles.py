@@ -20,6 +20,11 @@ class Rect(NamedTuple):
         return max(self.y2 - self.y1, 0)
 
     @property
+    def length(self) -> int:
+        """The longer side."""
+        return max(self.width, self.height)
+
+    @property
     def area(self) -> int:
         return self.width * self.height
 
@@ -35,6 +40,15 @@ class Rect(NamedTuple):
     def iou(self, other: "Rect") -> float:
         common = (self & other).area
         return common / max(self.area + other.area - common, 1)
+
+    def grown(self, margin: int) -> "Rect":
+        return Rect(self.x1 - margin, self.y1 - margin, self.x2 + margin, self.y2 + margin)
+
+    def framed(self, width: int, height: int, within: "Rect") -> "Rect":
+        """A rectangle of that size with the same centre, moved into `within`, and cut only if it is larger."""
+        left = max(min((self.x1 + self.x2 - width) // 2, within.x2 - width), within.x1)
+        top = max(min((self.y1 + self.y2 - height) // 2, within.y2 - height), within.y1)
+        return Rect(left, top, left + width, top + height) & within
 
     def scaled(self, factor: float) -> "Rect":
         return Rect(*(round(edge * factor) for edge in self))

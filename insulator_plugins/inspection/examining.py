@@ -6,9 +6,10 @@ from pathlib import Path
 
 from insulator_plugins.imaging.camera import Camera, read_camera
 from insulator_plugins.imaging.photos import PhotoError, PhotoFile, PhotoTooLarge
+from insulator_plugins.inspection.judging import obstacle, photo_status
 from insulator_plugins.inspection.photo import Photo
 from insulator_plugins.inspection.report.folder import ReportFolder
-from insulator_plugins.inspection.report.results import Finding, Result, Status
+from insulator_plugins.inspection.report.results import Finding, Result
 from insulator_plugins.inspection.search import insulator_under, search
 from insulator_plugins.runners.model import Model
 
@@ -21,7 +22,7 @@ def examine(name: str, path: Path, model: Model, report: ReportFolder) -> Result
         camera = read_camera(file.stored)
         photo = Photo(file)
         insulators, defects = _findings(photo, model, report)
-        status: Status = "defects" if defects else "none_found" if insulators else "no_insulator"
+        status = photo_status(insulators, defects)
         checksum = hashlib.sha256(file.data).hexdigest()
         result = Result(name, status, camera, None, checksum, *file.size, insulators=insulators, defects=defects)
         result = _with_pictures(result, photo, report)
@@ -42,10 +43,11 @@ def refresh(result: Result, path: Path, report: ReportFolder) -> None:
 
 def _findings(photo: Photo, model: Model, report: ReportFolder) -> tuple[list[Finding], list[Finding]]:
     settings = report.manifest.settings
-    found = search(photo, model, settings)
+    found, looks = search(photo, model, settings)
     rows = zip(found.labels, found.scores, found.rects(), strict=True)
     findings = [Finding(model.classes[label], round(float(score), 4), box) for label, score, box in rows]
-    insulators = [one for one in findings if one.name in model.insulator_classes(settings.defect_classes)]
+    strings = [one for one in findings if one.name in model.insulator_classes(settings.defect_classes)]
+    insulators = [replace(string, obstacle=obstacle(string.box, photo, looks)) for string in strings]
     boxes = [insulator.box for insulator in insulators]
     defects = [one for one in findings if one.name in settings.defect_classes]
     return insulators, [replace(defect, insulator=insulator_under(defect.box, boxes)) for defect in defects]

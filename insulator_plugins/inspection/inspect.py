@@ -1,10 +1,10 @@
 """`insulator inspect`: search each photo that is not done yet, then write the report."""
 
-import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from insulator_plugins.errors import InsulatorError
 from insulator_plugins.files import sha256
 from insulator_plugins.inspection.examining import examine, refresh
 from insulator_plugins.inspection.flight import Flight, as_text, list_flight
@@ -16,7 +16,7 @@ from insulator_plugins.inspection.workers import workers
 from insulator_plugins.runners.model import Model
 from insulator_plugins.terminal import progress
 
-CONF = 0.25
+CONF = 0.3
 
 
 def inspect(
@@ -24,35 +24,52 @@ def inspect(
     model: Model,
     out: Path,
     *,
-    conf: float = CONF,
+    conf: float | None = None,
     tile_size: int | None = None,
     defect_classes: Sequence[str] = (),
     close_look: bool | None = None,
+    towers: Path | None = None,
+    warn: Callable[[str], object] = print,
 ) -> list[Result]:
     """Writes or completes the report in `out`. Returns a result for every photo, readable or not.
 
-    Unless `close_look` says otherwise, a new report takes close looks, and an earlier one goes on as it began.
+    Without `conf` or `close_look`, an earlier report goes on as it began.
     """
     flight, earlier = list_flight(source), earlier_report(out)
-    if close_look is None:
-        close_look = earlier.manifest.settings.close_look if earlier else True
+    usual = earlier.manifest.settings if earlier else Settings("", max(CONF, model.lowest_conf), None, [])
+    conf = usual.conf if conf is None else conf
+    close_look = usual.close_look if close_look is None else close_look
+    _check_conf(conf, model)
     settings = Settings(model.sha256, conf, tile_size, model.defect_classes(defect_classes), close_look)
     checked: dict[str, Result] = {}
     if earlier:  # Before the claim, which writes to the folder.
         check_settings(earlier, settings)
         checked = _earlier_results(earlier, flight, checked)
-    title, folder = as_text(Path(source.resolve().name)), _way_from(out, flight.folder)
-    manifest = Manifest(settings, title, model.name, list(model.classes), model.limits, folder)
+    title, folder = as_text(Path(source.resolve().name)), way_from(out, flight.folder)
+    manifest = Manifest(settings, title, model.name, list(model.classes), _limits(model, settings), folder)
     with claim(out, manifest) as report:
         done = _earlier_results(report, flight, checked)
         report.save_manifest(manifest)
         report.save_listing(flight.photos, flight.left_out)
         failed = [result for result in _search(flight, done, model, report) if result.problem]
         report.save_listing(flight.photos, [*flight.left_out, *failed])
-        results = report.results()
-        for warning in write_outputs(report):
-            logging.getLogger(__name__).warning(warning)
-    return results
+        for warning in write_outputs(report, towers):
+            warn(warning)
+        return report.results()
+
+
+def _check_conf(conf: float, model: Model) -> None:
+    if conf < model.lowest_conf:
+        raise InsulatorError(
+            f"--conf {conf} would have no effect: {model.name} has NMS inside, which drops what is below "
+            f"{model.lowest_conf}. Export it without nms=True."
+        )
+
+
+def _limits(model: Model, settings: Settings) -> str | None:
+    if model.insulator_classes(settings.defect_classes):
+        return model.limits
+    return f"{model.name} has no class for insulators, so it cannot tell a sound string from a photo that shows none."
 
 
 def _earlier_results(report: ReportFolder, flight: Flight, checked: dict[str, Result]) -> dict[str, Result]:
@@ -75,7 +92,7 @@ def _search(flight: Flight, done: dict[str, Result], model: Model, report: Repor
         return [result for _, result in zip(progress(waiting, "Inspecting"), found, strict=True)]
 
 
-def _way_from(report: Path, photos: Path) -> str | None:
+def way_from(report: Path, photos: Path) -> str | None:
     """Relative, so that it holds when both are moved, and names none of the folders above them."""
     try:
         return Path(os.path.relpath(photos.resolve(), report.resolve())).as_posix()

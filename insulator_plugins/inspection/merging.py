@@ -16,7 +16,7 @@ from insulator_plugins.imaging.rectangles import Rect
 from insulator_plugins.imaging.tiles import OVERLAP
 
 _EDGE_MARGIN = 0.02  # Of a tile's side. Detectors stop a little short of the edge that cuts an object.
-_SAME_OBJECT_IOU = 1 / 3  # Low, because views at different scales draw one object differently.
+SAME_OBJECT_IOU = 1 / 3  # Low, because views at different scales draw one object differently.
 _MOSTLY = 0.6
 
 
@@ -26,10 +26,10 @@ def merge(views: Mapping[Rect, Detections], photo: Rect) -> Detections:
 
 
 def is_cut(box: Rect, view: Rect, photo: Rect) -> bool:
-    """Whether the view's edge cuts the box, so that the object may go on beyond it."""
-    margin = _EDGE_MARGIN * max(view.width, view.height)
-    edges = zip(box, view, photo, strict=True)
-    return any(border != outer and abs(edge - border) <= margin for edge, border, outer in edges)
+    """Whether the box reaches an edge of the view that is not the photo's, so that its object may go on beyond."""
+    safe = view.grown(-round(_EDGE_MARGIN * view.length))
+    reaches = (box.x1 <= safe.x1, box.y1 <= safe.y1, box.x2 >= safe.x2, box.y2 >= safe.y2)
+    return any(reached and border != outer for reached, border, outer in zip(reaches, view, photo, strict=True))
 
 
 class _Merger:
@@ -75,7 +75,7 @@ class _Merger:
 
     def _are_one(self, first: int, second: int, shared: Rect) -> bool:
         if not (self.is_cut[first] or self.is_cut[second]):
-            return self.boxes[first].iou(self.boxes[second]) >= _SAME_OBJECT_IOU
+            return self.boxes[first].iou(self.boxes[second]) >= SAME_OBJECT_IOU
         # Pieces of a slanting string share only what crosses the tiles' overlap.
         enough = OVERLAP if self.is_cut[first] and self.is_cut[second] else _MOSTLY
         return any(

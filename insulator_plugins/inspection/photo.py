@@ -22,20 +22,19 @@ class Photo:
 
     def part(self, area: Rect, size: int) -> Image.Image:
         """An area with a longer side from `size` to twice that, or at full resolution if that is less."""
-        is_fine_enough = max(area.width, area.height) * self._coarse.width >= size * self.area.width
+        is_fine_enough = area.length * self._coarse.width >= size * self.area.width
         source = self._coarse if is_fine_enough else self._full
         area = area.scaled(source.width / self.area.width) & Rect(0, 0, *source.size)
-        return source.reduce(max(max(area.width, area.height) // size, 1), area)
+        return source.reduce(max(area.length // size, 1), area)
 
     def preview(self) -> Image.Image:
         return self.part(self.area, _PREVIEW_SIZE)
 
     def crop(self, box: Rect) -> Image.Image:
         """A box, outlined, with enough around it to judge it by."""
-        side = max(2 * box.width, 2 * box.height, _CROP_SIZE)
-        left = max(min((box.x1 + box.x2 - side) // 2, self.area.width - side), 0)
-        top = max(min((box.y1 + box.y2 - side) // 2, self.area.height - side), 0)
-        area = Rect(left, top, left + side, top + side) & self.area
+        side = max(2 * box.length, _CROP_SIZE)
+        area = box.framed(side, side, within=self.area)
+        left, top = area[:2]
         picture = self.part(area, _CROP_SIZE)
         outline = Rect(box.x1 - left, box.y1 - top, box.x2 - left, box.y2 - top)
         ImageDraw.Draw(picture).rectangle(outline.scaled(picture.width / area.width), outline=_CROP_OUTLINE, width=2)

@@ -21,6 +21,9 @@ class Model:
     # Takes pictures, the longest side to scale them to, and the lowest confidence. Boxes are in each picture's pixels.
     detect: Callable[[Sequence[Image.Image], int, float], list[Detections]]
     limits: str | None = None  # A sentence.
+    is_resizable: bool = True  # If not, it looks at `input_size` whatever size is asked for.
+    lowest_conf: float = 0  # An export with NMS inside gives nothing below its own threshold.
+    runtime: str = ""  # What runs it, for users to read.
 
     def defect_classes(self, wanted: Sequence[str] = ()) -> list[str]:
         """The `wanted` classes in the model's spelling, or else all but the insulators."""

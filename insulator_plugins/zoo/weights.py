@@ -40,7 +40,7 @@ _BASE = replace(  # lite's teacher, trained on the same data
 )
 
 WEIGHTS = {weights.name: weights for weights in (_LITE, _BASE)}
-DEFAULT_FOR_INSPECTION = _LITE.name
+DEFAULT_FOR_INSPECTION = _BASE.name
 DEFAULT_FOR_FINE_TUNING = _LITE.name
 
 

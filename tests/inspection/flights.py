@@ -75,7 +75,7 @@ def named(found, classes=CLASSES):
 
 def searched(path, model, tile_size=None, close_look=False):
     settings = Settings(model.sha256, 0.25, tile_size, model.defect_classes(), close_look)
-    return named(search(Photo(PhotoFile(path)), model, settings), model.classes)
+    return named(search(Photo(PhotoFile(path)), model, settings)[0], model.classes)
 
 
 def table(path):

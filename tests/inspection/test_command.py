@@ -101,9 +101,9 @@ def test_what_is_not_a_trained_model_is_refused(checkpoint, tmp_path):
             load_model(weights)
 
 
-def test_the_starter_is_the_default_model_and_states_its_limits(out, tmp_path, monkeypatch):
+def test_shipped_weights_are_the_default_and_state_their_limits(out, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    done = run(REPOSITORY / "docs/images/heatmap.jpg", "--out", out)
+    done = run(REPOSITORY / "docs/images/heatmap.jpg", "--out", out, "--float32", "--no-close-look")
     assert done.exit_code == 0
-    assert "insulator_lite.pt knows close-ups" in done.output
+    assert "insulator_base.pt knows close-ups" in done.output
     assert table(out / "photos.csv")[0]["insulators"] == "1"

@@ -33,7 +33,7 @@ def statuses(out):
 def photos_searched(source, out):
     counter = Mock()
     inspect(source, colour_model(before=counter), out)
-    return counter.call_count
+    return counter.call_count / 2  # A photo with one large string is looked at twice.
 
 
 def assert_refused(source, out, message, model=None, **settings):
@@ -103,17 +103,13 @@ def test_a_report_holds_no_path_of_this_computer(flight, out, tmp_path):
 
 
 KILLED_AT_THE_THIRD_PHOTO = """
-import itertools, os, pathlib, signal, sys, time
+import itertools, os, pathlib, signal, sys
 from inspection.flights import colour_model
+from insulator_plugins.inspection import workers
 from insulator_plugins.inspection.inspect import inspect
-calls = itertools.count(1)
-def kill():
-    for _ in range(3000):  # Other threads are still saving the first two.
-        if sum(file.stat().st_size > 0 for file in pathlib.Path(sys.argv[2]).glob("results/*.json")) == 2:
-            break
-        time.sleep(0.01)
-    os.kill(os.getpid(), signal.SIGKILL)
-model = colour_model(before=lambda: next(calls) == 3 and kill())
+workers.PHOTOS_AT_ONCE = 1
+looks = itertools.count(1)
+model = colour_model(before=lambda: next(looks) == 5 and os.kill(os.getpid(), signal.SIGKILL))
 assert not {"torch", "ultralytics"} & set(sys.modules)
 inspect(pathlib.Path(sys.argv[1]), model, pathlib.Path(sys.argv[2]))
 """
@@ -171,8 +167,9 @@ def test_a_report_among_the_photos_is_not_inspected(flight, out):
     ("change", "message"),
     [
         ({"model": colour_model(sha256="other")}, "another model"),
-        ({"conf": 0.5}, "conf 0.25, not 0.5"),
+        ({"conf": 0.5}, "conf 0.3, not 0.5"),
         ({"tile_size": 640}, "tile_size"),
+        ({"close_look": False}, "close_look"),
         ({"defect_classes": ["broken"]}, "defect_classes"),
     ],
 )

@@ -70,7 +70,7 @@ def test_version_1_goes_on_as_it_began_and_only_with_its_model(version_1, card):
         inspect(card, model, version_1, conf=0.03)
     assert contents(version_1) == contents(STORED / "report_1")
 
-    inspect(card, replace(model, sha256=checksum), version_1, conf=0.03)
+    inspect(card, replace(model, sha256=checksum), version_1)
     report = ReportFolder(version_1)
     assert statuses(version_1) == STATUSES | {"new.jpg": "defects"}
     assert [one.defects for one in report.saved_results() if one.photo != "new.jpg"] == findings
