@@ -55,7 +55,7 @@ def test_a_position_that_cannot_be_read_is_said_so(card, out):
 
 
 def test_a_real_drone_photo(shared_data, out):
-    (result,) = inspect(shared_data / "flight/images/DJI_0062.JPG", colour_model(), out)
+    (result,) = inspect(shared_data / "flight/images/DJI_0062.JPG", colour_model(), out, close_look=False)
     assert (result.width, result.height, result.camera.latitude) == (4000, 2250, 55.8726222)
 
 

@@ -1,7 +1,6 @@
 """The photos that a report was made from, where they are still at hand."""
 
 import hashlib
-import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from insulator_plugins.files import sha256
 from insulator_plugins.imaging.photos import PhotoError, PhotoFile
 from insulator_plugins.inspection.examining import refresh
 from insulator_plugins.inspection.flight import list_flight
+from insulator_plugins.inspection.inspect import way_from
 from insulator_plugins.inspection.photo import Photo
 from insulator_plugins.inspection.report.folder import ReportFolder
 from insulator_plugins.inspection.report.results import Result
@@ -39,11 +39,8 @@ def link_photos(report: ReportFolder, photos: Path) -> None:
     ]
     if not same:
         raise InsulatorError(f"{photos} holds none of this report's photos. Give the folder that was inspected.")
-    try:
-        way = Path(os.path.relpath(flight.folder.resolve(), report.path.resolve()))
-    except ValueError:  # Windows has no way from one drive to another.
-        way = flight.folder.resolve()
-    report.save_manifest(replace(report.manifest, photos_folder=way.as_posix()))
+    way = way_from(report.path, flight.folder) or flight.folder.resolve().as_posix()
+    report.save_manifest(replace(report.manifest, photos_folder=way))
     for result in same:
         refresh(result, flight.photos[result.photo], report)
 
