@@ -16,7 +16,10 @@ from insulator_plugins.zoo.weights import DEFAULT_FOR_FINE_TUNING
 
 
 def prepare(
-    source: Annotated[Path, typer.Argument(help="The folder with the photos and their labels.")],
+    sources: Annotated[
+        list[Path],
+        typer.Argument(metavar="SOURCE...", help="The folder with the photos and their labels, or reviewed reports."),
+    ],
     out: Annotated[Path, typer.Argument(help="A new or empty folder for the dataset.")],
     split: Annotated[
         str | None,
@@ -42,6 +45,7 @@ def prepare(
     from insulator_plugins.datasets.prepare import Options
     from insulator_plugins.datasets.prepare import prepare as prepare_dataset
     from insulator_plugins.datasets.summary import print_summary
+    from insulator_plugins.inspection.report.folder import is_report
 
     if keep_split and split is not None:
         raise InsulatorError("--split makes a new split and --keep-split keeps the old one. Give only one.")
@@ -52,7 +56,19 @@ def prepare(
         tile_size=chosen_tile_size(tile, tile_size),
         task=task,
     )
-    print_summary(prepare_dataset(source, out, options, skip_invalid=skip_invalid))
+    others = [source for source in sources if not is_report(source)]
+    if not others:
+        from insulator_plugins.inspection.review.training import prepare_reports
+
+        prepared = prepare_reports(sources, out, options, skip_invalid=skip_invalid)
+    elif len(sources) == 1:
+        prepared = prepare_dataset(sources[0], out, options, skip_invalid=skip_invalid)
+    else:
+        raise InsulatorError(
+            f"{others[0]} is not a report, and only reports can be given together. "
+            "Put labelled folders into one, and give that."
+        )
+    print_summary(prepared)
     typer.echo(_training_commands(out.absolute(), task))
 
 

@@ -249,3 +249,9 @@ def test_a_dataset_of_the_first_release_is_read_whole(out):
     for part in ("images", "labels", "annotations"):
         assert contents(out / part) == contents(stored / part)
     assert (out / "data.yaml").read_bytes() == before["data.yaml"]
+
+
+def test_only_reports_can_be_given_together(source, out):
+    result = run(source, source, out)
+    assert (result.exit_code, out.exists()) == (1, False)
+    assert f"{source} is not a report" in result.output
