@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest.mock import patch
 
-from ultralytics import YOLO
+from ultralytics import RTDETR, YOLO
 from ultralytics.nn.modules import Conv
 from ultralytics.nn.tasks import yaml_model_load
 from ultralytics.utils import downloads
@@ -55,6 +55,12 @@ def stored_checkpoint(path: Path) -> Path:
     return path
 
 
+def open_model(source: Path) -> YOLO:
+    """`YOLO` tells an RT-DETR by its checkpoint, but not by its YAML."""
+    is_detr = source.suffix in _YAML and "RTDETR" in yaml_model_load(source)["head"][-1][2]
+    return (RTDETR if is_detr else YOLO)(str(source))
+
+
 @contextmanager
 def building() -> Iterator[None]:
     """In older hosts, one YAML's `activation` would become that of every later model."""
@@ -69,7 +75,7 @@ def _absolute(path: Path) -> Path:
 def _fingerprint(source: Path) -> str:
     try:
         with building():
-            task = YOLO(source).task
+            task = open_model(source).task
     except Exception as error:  # The host has an error of another type for each fault.
         raise InsulatorError(f"Ultralytics cannot build {source}: {error}") from error
     if task != "detect":

@@ -12,7 +12,7 @@ from ultralytics.utils import downloads
 from ultralytics.utils.torch_utils import strip_optimizer
 
 from insulator_plugins.comparison.kept import forget_found
-from insulator_plugins.comparison.models import building
+from insulator_plugins.comparison.models import building, open_model
 from insulator_plugins.comparison.settings import OF_THE_MACHINE, Settings
 from insulator_plugins.comparison.study import Run, Study
 from insulator_plugins.nn.pretrained import PretrainedBackbone
@@ -24,7 +24,7 @@ def train(study: Study, run: Run, data_yaml: Path, settings: Settings) -> None:
     with building(), patch.object(downloads, "safe_download", side_effect=ConnectionError):
         if not _has_whole_checkpoint(run):
             forget_found(run)
-            model = _opened(run.model.source)
+            model = _opened(Path(run.model.source))
             _watch_trunks(model, study, run)
             model.train(**settings, **place, seed=run.seed)
             return
@@ -61,8 +61,8 @@ def _trunks(network: Any) -> list[PretrainedBackbone]:
     return [layer for layer in network.modules() if isinstance(layer, PretrainedBackbone)]
 
 
-def _opened(source: Path | str) -> YOLO:
-    model = YOLO(source)
+def _opened(source: Path) -> YOLO:
+    model = open_model(source)
     model.add_callback("on_pretrain_routine_end", _shuffle_by_the_seed)
     return model
 

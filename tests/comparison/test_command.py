@@ -10,6 +10,7 @@ from PIL import Image
 from ultralytics import YOLO
 from ultralytics.engine import trainer
 from ultralytics.utils import DEFAULT_CFG_DICT, downloads
+from yolo_support import write_yaml
 
 from insulator_plugins.comparison import costs
 
@@ -98,6 +99,13 @@ def test_an_nms_free_model_is_scored_with_each_of_its_heads(desk):
     assert not plain["mAP50 (NMS-free)"]
     assert all(free[f"mAP50 ({nms})"] for nms in ("hard NMS", "Soft-NMS", "NMS-free"))
     assert "| free | NMS-free | plain, hard NMS |" in table()
+
+
+def test_an_rt_detr_has_one_row(desk):
+    backbone = [[-1, 1, "Conv", [16, 3, stride]] for stride in (8, 2, 2)]
+    write_yaml(Path("detr.yaml"), backbone, [[[0, 1, 2], 1, "RTDETRDecoder", ["nc", 32, 20, 4, 4, 1, 64]]])
+    desk.compare("detr.yaml", "--seeds", 1)
+    assert [column for column in rows()[0] if column.startswith("mAP50 ")] == ["mAP50 (NMS-free)"]
 
 
 def test_names_stay_text(desk):

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from ultralytics import YOLO
+from ultralytics.utils.callbacks import base
 from yolo_support import write_yaml
 
 
@@ -55,6 +56,13 @@ def test_a_study_takes_no_pretrained_trunk_after_a_random_one(desk, hub_trunk):
     assert len(desk.weights()) == 1
 
 
+@pytest.mark.parametrize(("file", "old"), [("plain.yaml", "16"), ("dataset/data.yaml", "disc")])
+def test_a_file_that_is_edited_between_two_runs_stops_the_study(desk, monkeypatch, file, old):
+    monkeypatch.setitem(base.default_callbacks, "on_train_end", [lambda trainer: edit(file, old, "24")])
+    assert "changed while the study ran" in refusal(desk.compare("plain.yaml", "--seeds", 2))
+    assert len(desk.weights()) == 1
+
+
 def test_a_run_that_never_trained_binds_the_study_to_nothing(desk):
     assert "freeze_epochs is -1" in refusal(desk.compare("plain.yaml", "freeze_epochs=-1"))
     assert desk.compare("plain.yaml", "--seeds", 1).exit_code == 0
@@ -68,6 +76,7 @@ def test_a_run_that_never_trained_binds_the_study_to_nothing(desk):
         (["plain.yaml", "epochs=many"], "epochs=many"),
         (["plain.yaml", "epochs="], "missing 'epochs' value"),
         (["plain.yaml", "cfg=absent.yaml"], "absent.yaml"),
+        (["plain.yaml", "device=99"], "device=99"),
         (["plain.yaml", "seed=2"], "give --seeds"),
         (["plain.yaml", "split=test"], "give --split"),
         (["plain.yaml", "soft_nms=True"], "every suppression"),
@@ -83,6 +92,11 @@ def test_a_faulty_command_stops_before_it_writes(desk, words, message):
     assert not Path("study").exists()
 
 
+def test_a_recipe_that_picks_classes_is_not_quietly_ignored(desk):
+    Path("recipe.yaml").write_text("classes: [1]\n", "utf-8")
+    assert "does not take classes=" in refusal(desk.compare("plain.yaml", "cfg=recipe.yaml"))
+
+
 def test_a_folder_of_other_files_is_no_study(desk):
     assert "neither empty nor a study" in refusal(desk.compare("plain.yaml", out="dataset"))
     assert "has a ' in it" in refusal(desk.compare("plain.yaml", out="tom's"))
@@ -94,7 +108,7 @@ def test_a_faulty_dataset_is_named_and_left_as_it_is(desk):
     Path("dataset/labels/val/synthetic_001.txt").write_text("7 .5 .5 .2 .2", "utf-8")
     assert "would leave out" in refusal(desk.compare("plain.yaml"))
 
-    photo = Path("dataset/images/train/synthetic_001.jpg")
+    photo = Path("dataset/images/val/synthetic_001.jpg")
     photo.write_bytes(original := photo.read_bytes() + b"a camera's own data")
     assert f"would overwrite {photo.absolute()}" in refusal(desk.compare("plain.yaml"))
     assert photo.read_bytes() == original
