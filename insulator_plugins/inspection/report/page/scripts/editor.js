@@ -44,7 +44,8 @@ async function saveNote(id) {
   }
 }
 
-/** The repairs of the nearest photos. One that shares a photo with this repair is another defect. */
+/** The likeliest repairs: same tower, same class, nearest photo.
+ * One that shares a photo with this repair is another defect. */
 function offerMerges() {
   const repair = repairOf.get(viewing.mark?.id);
   if (!repair || !byId("candidates").hidden) return drawEditor();
@@ -52,7 +53,7 @@ function offerMerges() {
   const own = new Set(photosOf(repair));
   const order = new Map([...photos.keys()].map((name, index) => [name, index]));
   const distance = (other) =>
-    (other.tower !== repair.tower) * order.size + Math.abs(order.get(photosOf(other)[0]) - order.get(viewing.photo.id));
+    (2 * (other.tower !== repair.tower) + (other.class !== repair.class)) * order.size + Math.abs(order.get(photosOf(other)[0]) - order.get(viewing.photo.id));
   const others = [...repairs.values()].filter(
     (other) => isOpen(other) && !photosOf(other).some((name) => own.has(name)),
   );
