@@ -1,92 +1,97 @@
-"""Accuracy and time of `insulator inspect` on whole photos, and with tiles of several sizes.
+"""What `insulator inspect` finds in labelled photos, and what else it marks.
 
-python -m benchmarks.accuracy.inspection WEIGHTS FOLDER[=CLASS,...] ...
+python -m benchmarks.accuracy.inspection SET... [--model WEIGHTS] [--no-close-look] [--tile-size PIXELS] [--float32]
 
-Each FOLDER holds images/ and YOLO labels/. Name its classes if they are not numbered like the model's.
+A SET is a folder of photos whose YOLO labels are in the matching labels/ folder, or a text file that lists photos.
+A photo with no label file is healthy. Write SET=CLASS,... if its classes are not numbered like the model's.
 """
 
 import argparse
-import io
-import time
-from contextlib import redirect_stdout
+from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
-from pycocotools.coco import COCO
-from pycocotools.cocoeval import COCOeval
 
-from insulator_plugins.imaging.photos import list_photos
-from insulator_plugins.inspection.search import search
+from insulator_plugins.imaging.photos import PhotoFile, list_photos
+from insulator_plugins.imaging.rectangles import Rect
+from insulator_plugins.inspection.inspect import inspect
+from insulator_plugins.inspection.report.results import JUDGED, Finding, Result
 from insulator_plugins.runners.model import Model
-from insulator_plugins.runners.ultralytics_model import load_model
+from insulator_plugins.runners.offline import keep_offline
+from insulator_plugins.zoo.weights import DEFAULT_FOR_INSPECTION
 
-AP_CONF, REPORT_CONF = 0.01, 0.25
+IOU = 0.25  # Labellers draw a missing disc in very different sizes.
 
-
-def run(model: Model, folder: Path, classes: list[str], conf: float, tile_size: int | None) -> COCOeval:
-    """Detections matched to labels at an IoU of 0.5."""
-    paths = list_photos(folder / "images")
-    labelled, detected = [], []
-    for number, path in enumerate(paths):
-        photo, detections = search(path, model, conf, tile_size)
-        for row in (folder / "labels" / f"{path.stem}.txt").read_text("ascii").splitlines():
-            label, *fractions = row.split()
-            x, y, width, height = np.array(fractions, float) * (photo.area[2:] * 2)
-            labelled.append((number, classes[int(label)], 1, [x - width / 2, y - height / 2, width, height]))
-        detected += [(number, name, score, [*box[:2], box.width, box.height]) for name, score, box in detections]
-    with redirect_stdout(io.StringIO()):
-        scorer = COCOeval(*(as_coco(boxes, len(paths), model) for boxes in (labelled, detected)), "bbox")
-        scorer.params.iouThrs, scorer.params.maxDets = np.array([0.5]), [1000]
-        scorer.params.areaRng = scorer.params.areaRng[:1]
-        scorer.evaluate()
-        scorer.accumulate()
-    return scorer
+Labels = list[tuple[str, Rect]]
 
 
-def as_coco(boxes: list[tuple], photos: int, model: Model) -> COCO:
-    coco = COCO()
-    coco.dataset = {
-        "images": [{"id": number} for number in range(photos)],
-        "categories": [{"id": number} for number in range(len(model.classes))],
-        "annotations": [
-            {"id": number, "image_id": photo, "category_id": model.classes.index(name)}
-            | {"score": score, "bbox": box, "area": box[2] * box[3], "iscrowd": 0}
-            for number, (photo, name, score, box) in enumerate(boxes, 1)
-        ],
-    }
-    coco.createIndex()
-    return coco
+def read_set(argument: str, model: Model) -> dict[Path, Labels]:
+    """Each photo's labelled defects."""
+    name, _, listed = argument.partition("=")
+    source, classes = Path(name), listed.split(",") if listed else model.classes
+    photos = (
+        list_photos(source) if source.is_dir() else [source.parent / row for row in source.read_text("utf-8").split()]
+    )
+    return {photo: [one for one in _labels(photo, classes) if one[0] in model.defect_classes()] for photo in photos}
 
 
-def measure(model: Model, folder: Path, classes: list[str], tile_size: int | None) -> list[str]:
-    precision = run(model, folder, classes, AP_CONF, tile_size).eval["precision"][0, :, :, 0, 0].mean(axis=0)
+def _labels(photo: Path, classes: Sequence[str]) -> Labels:
+    file = Path("/labels/".join(photo.resolve().as_posix().rsplit("/images/", 1))).with_suffix(".txt")
+    rows = np.array(file.read_text("ascii").split() if file.exists() else [], float).reshape(-1, 5)
+    boxes = np.hstack([rows[:, 1:3] - rows[:, 3:] / 2, rows[:, 1:3] + rows[:, 3:] / 2]) * (PhotoFile(photo).size * 2)
+    return [(classes[int(row[0])], Rect(*map(round, box))) for row, box in zip(rows, boxes, strict=True)]
 
-    started = time.process_time()
-    scorer = run(model, folder, classes, REPORT_CONF, tile_size)
-    seconds = (time.process_time() - started) / len(scorer.params.imgIds)
-    defects = [model.classes.index(name) for name in model.defect_classes()]
-    matches = [match for match in scorer.evalImgs if match and match["category_id"] in defects]
-    found = sum(np.count_nonzero(match["gtMatches"]) for match in matches)
-    labelled, reported = (sum(len(match[ids]) for match in matches) for ids in ("gtIds", "dtIds"))
-    scores = (f"{score:.2f}" if score >= 0 else "" for score in precision)
-    return [*scores, f"{found} of {labelled}", str(reported - found), f"{seconds:.2f}"]
+
+def count_found(defects: Sequence[Finding], labels: Labels) -> int:
+    """Each label is claimed once, by the surest box of its class."""
+    left = list(labels)
+    for defect in defects:
+        overlaps = {label: label[1].iou(defect.box) for label in left if label[0] == defect.name}
+        if max(overlaps.values(), default=0) >= IOU:
+            left.remove(max(overlaps, key=overlaps.__getitem__))
+    return len(labels) - len(left)
+
+
+def inspected(photos: Sequence[Path], model: Model, **options) -> list[Result]:
+    """Through the command's own code, from the files to a written report."""
+    with TemporaryDirectory() as scratch:
+        (card := Path(scratch, "card")).mkdir()
+        for number, photo in enumerate(photos):
+            (card / f"{number:06}{photo.suffix}").symlink_to(photo.resolve())
+        return inspect(card, model, Path(scratch, "report"), **options)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("weights", type=Path)
-    parser.add_argument("folders", nargs="+")
-    parser.add_argument("--tile-sizes", nargs="*", type=int, default=[2560, 1280, 640])
+    parser.add_argument("sets", nargs="+")
+    parser.add_argument("--model", type=Path, default=DEFAULT_FOR_INSPECTION)
+    parser.add_argument("--close-look", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--tile-size", type=int)
+    parser.add_argument("--float32", action="store_true")
     options = parser.parse_args()
-    model = load_model(options.weights)
-    headings = ["photos", "tiles", *(f"AP50 {name}" for name in model.classes)]
-    headings += ["defects found", "other defect boxes", "CPU s a photo"]
-    print("|", " | ".join(headings), "|\n" + "|---" * len(headings) + "|")
-    for argument in options.folders:
-        folder, _, names = argument.partition("=")
-        for tile_size in (None, *options.tile_sizes):
-            cells = measure(model, Path(folder), names.split(",") if names else model.classes, tile_size)
-            print("|", " | ".join([Path(folder).name, str(tile_size or "none"), *cells]), "|", flush=True)
+    keep_offline()
+    from insulator_plugins.runners.ultralytics_model import load_model
+
+    model = load_model(options.model, float32=options.float32)
+    print(f"{model.name} with {model.runtime}\n")
+    print(
+        "| set | defects found | other boxes | healthy photos with a box | photos not judged |\n|---|--:|--:|--:|--:|"
+    )
+    for argument in options.sets:
+        labelled = read_set(argument, model)
+        results = inspected(list(labelled), model, close_look=options.close_look, tile_size=options.tile_size)
+        pairs = list(zip(results, labelled.values(), strict=True))
+        found = sum(count_found(result.defects, labels) for result, labels in pairs)
+        healthy = [result for result, labels in pairs if not labels]
+        cells = (
+            argument,
+            f"{found} of {sum(map(len, labelled.values()))}",
+            sum(len(result.defects) for result in results) - found,
+            f"{sum(bool(result.defects) for result in healthy)} of {len(healthy)}",
+            f"{sum(result.status not in JUDGED for result in results)} of {len(results)}",
+        )
+        print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 if __name__ == "__main__":

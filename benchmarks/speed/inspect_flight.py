@@ -1,57 +1,94 @@
-"""Memory of `insulator inspect` from 50 to 500 photos, and the share of its time in which the model waits.
+"""The default `insulator inspect` against SAHI's slices, and against its own plain float32 PyTorch.
 
-python -m benchmarks.speed.inspect_flight WEIGHTS PHOTOS
+python -m benchmarks.speed.inspect_flight SET [WEIGHTS]
 
-The photos are repeated under new names. The runs share a process, so a row's peak memory is the highest
-so far. Needs Linux, and nothing running beside it.
+SET is as in benchmarks.accuracy.inspection. SAHI gets the same weights in OpenVINO too, so that row compares the
+searches alone. The slower row uses every third photo. Loading is timed apart. Needs `pip install sahi`, and nothing
+running beside it.
 """
 
-import resource
+import os
 import sys
 import time
-from dataclasses import replace
-from itertools import cycle, islice
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
-from PIL import Image
+import torch
 
-from insulator_plugins.imaging.photos import list_photos
-from insulator_plugins.imaging.tiles import TILE_SIZE
-from insulator_plugins.inspection.inspect import inspect
-from insulator_plugins.runners.model import Model, Prediction
-from insulator_plugins.runners.ultralytics_model import load_model
+from benchmarks.accuracy.inspection import Labels, count_found, inspected, read_set
+from insulator_plugins.imaging.rectangles import Rect
+from insulator_plugins.inspection.inspect import CONF
+from insulator_plugins.inspection.report.results import Finding
+from insulator_plugins.runners.model import Model
+from insulator_plugins.runners.offline import keep_offline
+from insulator_plugins.zoo.weights import DEFAULT_FOR_INSPECTION
 
-RUNS = ((50, None), (500, None), (10, TILE_SIZE))
+SLICE, OVERLAP = 640, 0.2
+
+Search = Callable[[Sequence[Path]], list[list[Finding]]]  # Each photo's defects.
 
 
-def measure(model: Model, originals: list[Path], count: int, tile_size: int | None) -> str:
-    in_model = 0.0
+def ours(model: Model) -> Search:
+    return lambda photos: [result.defects for result in inspected(photos, model)]
 
-    def timed(picture: Image.Image, conf: float) -> list[Prediction]:
-        nonlocal in_model
-        started = time.perf_counter()
-        predictions = list(model.detect(picture, conf))
-        in_model += time.perf_counter() - started
-        return predictions
 
+def sliced(weights: str, defect_classes: Sequence[str], scratch: str) -> Search:
+    from sahi import AutoDetectionModel
+    from sahi.predict import get_sliced_prediction
+    from ultralytics import YOLO
+
+    yolo = YOLO(weights)
+    yolo.model.pt_path = str(Path(scratch, "model.pt"))  # The host exports beside this.
+    export = YOLO(yolo.export(format="openvino", dynamic=True), task="detect")
+    model = AutoDetectionModel.from_pretrained("ultralytics", model=export, confidence_threshold=CONF, image_size=SLICE)
+
+    def defects(photo: Path) -> list[Finding]:
+        found = get_sliced_prediction(str(photo), model, SLICE, SLICE, OVERLAP, OVERLAP, verbose=0)
+        return [
+            Finding(one.category.name, one.score.value, Rect(*map(round, one.bbox.to_xyxy())))
+            for one in sorted(found.object_prediction_list, key=lambda one: -one.score.value)
+            if one.category.name in defect_classes
+        ]
+
+    return lambda photos: list(map(defects, photos))
+
+
+def timed(work: Callable[[], Any]) -> tuple[Any, float, float]:
+    """What it returns, its seconds, and its CPU seconds."""
+    started, cpu_started = time.perf_counter(), time.process_time()
+    return work(), time.perf_counter() - started, time.process_time() - cpu_started
+
+
+def row(name: str, search: Search, labelled: dict[Path, Labels], default_seconds: float | None = None) -> float:
+    defects, seconds, cpu = timed(lambda: search(list(labelled)))
+    found = sum(map(count_found, defects, labelled.values()))
+    counts = f"{len(labelled)} | {found} of {sum(map(len, labelled.values()))} | {sum(map(len, defects)) - found}"
+    ratio = f"{seconds / default_seconds:.1f}x" if default_seconds else ""
+    print(f"| {name} | {counts} | {seconds / len(labelled):.2f} | {cpu / len(labelled):.2f} | {ratio} |", flush=True)
+    return seconds
+
+
+def main(labelled_set: str, weights: str = DEFAULT_FOR_INSPECTION) -> None:
+    keep_offline()
+    from insulator_plugins.runners.ultralytics_model import load_model
+
+    plain, plain_loading, _ = timed(lambda: load_model(Path(weights), float32=True))
+    default, loading, _ = timed(lambda: load_model(Path(weights)))
+    labelled = read_set(labelled_set, default)
+    some = dict(list(labelled.items())[::3])
     with TemporaryDirectory() as scratch:
-        for number, original in enumerate(islice(cycle(originals), count)):
-            Path(scratch, f"{number}{original.suffix}").symlink_to(original.resolve())
-        started, cpu_started = time.perf_counter(), time.process_time()
-        inspect(Path(scratch), replace(model, detect=timed), Path(scratch, "report"), tile_size=tile_size)
-        total, cpu = time.perf_counter() - started, time.process_time() - cpu_started
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
-    outside = 1 - in_model / total
-    return f"| {count} | {tile_size or 'none'} | {total / count:.3f} | {cpu / count:.3f} | {outside:.0%} | {peak:.0f} |"
-
-
-def main() -> None:
-    model, originals = load_model(Path(sys.argv[1])), list_photos(Path(sys.argv[2]))
-    print("| photos | tiles | s a photo | CPU s a photo | the model waits | peak MB |\n|---|---|---|---|---|---|")
-    for count, tile_size in RUNS:
-        print(measure(model, originals, count, tile_size), flush=True)
+        sahi = sliced(weights, default.defect_classes(), scratch)
+        print(
+            f"\nLoading takes {loading:.1f} s for {default.runtime}, and {plain_loading:.1f} s for {plain.runtime}.\n"
+        )
+        print("| search | photos | defects found | other boxes | s a photo | CPU s a photo | default is faster by |")
+        print("|---|--:|--:|--:|--:|--:|--:|")
+        row(f"SAHI, {SLICE} px slices", sahi, labelled, row("default", ours(default), labelled))
+    torch.set_num_threads(len(os.sched_getaffinity(0)))  # As many as OpenVINO may use. The host leaves one out.
+    row("`--float32`", ours(plain), some, row("default", ours(default), some))
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -11,10 +11,10 @@ from insulator_plugins.inspection.photo import Photo
 from insulator_plugins.inspection.report.results import Finding, Obstacle, Status
 from insulator_plugins.inspection.voting import Look
 
-# benchmarks/accuracy/spoiled_photos.py measures what the model still finds near these limits.
-SHORTEST_STRING = 100  # Pixels, both in the photo and as the network saw it.
+# Past these limits, the shipped weights miss many defects. benchmarks/accuracy/spoiled_photos.py tests them.
+SHORTEST_STRING = 120  # Pixels, both in the photo and as the network saw it.
 DARKEST = 40  # Of 255, for the brightest parts in a string's box.
-LEAST_SHARPNESS = 0.3
+LEAST_SHARPNESS = 0.6  # Sharp photos have 0.7 to 0.9.
 
 _MEASURED_LENGTH = 256
 _BLUR_WIDTH = 7
