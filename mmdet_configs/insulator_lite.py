@@ -7,4 +7,3 @@ model = dict(
     bbox_head=dict(type="TaskAlignedHead"),
     test_cfg=dict(soft_nms=True),
 )
-default_hooks = dict(learning_rates=dict(type="LearningRatesHook"))

@@ -11,6 +11,7 @@ from insulator_plugins.cli._tile_options import TileSize, chosen_tile_size
 from insulator_plugins.datasets.reading.formats.labels import class_name
 from insulator_plugins.datasets.samples import DATA_YAML, SPLITS, Task
 from insulator_plugins.errors import InsulatorError
+from insulator_plugins.resources import MMDET_CONFIGS
 from insulator_plugins.spelling import name_key
 from insulator_plugins.zoo.weights import DEFAULT_FOR_FINE_TUNING
 
@@ -76,12 +77,13 @@ def _training_commands(folder: Path, task: Task) -> str:
     data = shlex.quote(str(folder / DATA_YAML))
     if task is Task.OBB:
         return f"\nTrain one of Ultralytics' oriented-box models:\n  yolo obb train model=yolo11n-obb.yaml data={data}"
+    # `mim` looks bare names up inside MMDetection alone, so it gets the installed config's path.
+    config = shlex.quote(str((MMDET_CONFIGS / DEFAULT_FOR_FINE_TUNING).with_suffix(".py")))
     return (
         "\nTrain with Ultralytics:\n"
         f"  yolo train model={DEFAULT_FOR_FINE_TUNING} data={data} batch=8 nbs=8\n"
         "or with MMDetection:\n"
-        "  insulator configs mmdet_configs\n"
-        f"  INSULATOR_DATA={shlex.quote(str(folder))} mim train mmdet mmdet_configs/mnv1_yolov4_scse.py"
+        f"  INSULATOR_DATA={shlex.quote(str(folder))} mim train mmdet {config}"
     )
 
 

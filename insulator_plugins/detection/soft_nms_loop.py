@@ -72,6 +72,6 @@ def _suppress(found: Detections, images: Integers, decay: Decay, floors: Floats,
 def _best_of_each(scores: Floats, starts: Integers, sizes: Integers) -> Integers:
     """The index of each group's highest score; of equal ones, the first."""
     if len(starts) == 1:
-        return scores.argmax(keepdims=True)
+        return np.array([scores.argmax()])
     highest = (scores == np.maximum.reduceat(scores, starts).repeat(sizes)).nonzero()[0]
     return highest[highest.searchsorted(starts)]

@@ -55,6 +55,7 @@ default_hooks = dict(
     ema=dict(type="EMAHook", ema_type="DriftFreeEMA", momentum=0.0001, update_buffers=True),
     close_mosaic=dict(type="CloseMosaicHook", last_epochs=10),
     anchors=dict(type="AnchorHook"),
+    learning_rates=dict(type="LearningRatesHook"),
     class_count=dict(type="NumClassCheckHook"),
     weights_only=dict(type="WeightsOnlyHook"),
     skip_pretrained=dict(type="SkipPretrainedHook"),

@@ -1,3 +1,5 @@
+import shlex
+
 import pytest
 import torch
 import yaml
@@ -85,3 +87,10 @@ def test_written_configs_load_and_edits_are_kept(dataset, tmp_path):
     assert result.exit_code == 1
     assert "yolov5s_eca.py differs" in result.output
     assert (tmp_path / "yolov5s_eca.py").read_text(encoding="utf-8") == "# mine"
+
+
+def test_the_command_that_prepare_prints_names_a_config_that_loads(scenes, tmp_path):
+    output = CliRunner().invoke(app, ["prepare", str(scenes.parent), str(tmp_path / "my data")]).output
+    variable, *command, config = shlex.split(output.splitlines()[-1])
+    assert command == ["mim", "train", "mmdet"]
+    assert load(config, variable.removeprefix("INSULATOR_DATA=")).model.bbox_head.num_classes == 2
