@@ -19,7 +19,7 @@ from insulator_plugins.inspection.report.survey.marks import Mark
 from insulator_plugins.inspection.report.survey.survey import Survey
 from insulator_plugins.inspection.report.survey.tally import counted
 from insulator_plugins.inspection.search import insulator_under
-from insulator_plugins.inspection.towers.grouping import group_photos
+from insulator_plugins.inspection.towers.grouping import group_photos, place_of
 from insulator_plugins.terminal import printable, progress
 
 _RELINK = "If they have moved, run: insulator review REPORT --photos FOLDER --no-serve"
@@ -98,18 +98,17 @@ def _with_close_looks(photo: Sample, marks: list[Mark], survey: Survey, remarks:
 
 def _tower_keys(surveys: list[Survey]) -> dict[tuple[Survey, str], str]:
     """The same key for one tower in any report. Photos with no position and no folder to tell them apart get none."""
-    keys, listed, cameras = {}, {}, {}
+    keys: dict[tuple[Survey, str], str] = {}
+    listed = {}
     for survey in surveys:
         for tower in survey.towers:
             if tower.grouped_by == "list" and tower.place:
                 listed[str(tower.place)] = tower.place
-            if tower.place or len(survey.towers) > 1:
-                keys |= {(survey, photo): str(tower.place or tower.name) for photo in tower.photos}
-        keys |= {(survey, photo): "" for photo in survey.photos if (survey, photo) not in keys}
-        cameras |= {
-            (survey, name): one.camera for name, one in survey.photos.items() if one.camera.latitude is not None
-        }
-    photos = {str(number): photo for number, photo in enumerate(cameras)}
-    for tower in group_photos({number: cameras[photo] for number, photo in photos.items()}, listed):
-        keys |= {photos[number]: tower.name for number in tower.photos}
+            key = str(tower.place or tower.name) if tower.place or len(survey.towers) > 1 else ""
+            keys |= {(survey, photo): key for photo in tower.photos}
+    # Each report clustered and numbered its towers by itself, so photos with a position are grouped again, together.
+    placed = [(survey, photo) for survey, photo in keys if place_of(survey.photos[photo].camera)]
+    cameras = {str(number): survey.photos[photo].camera for number, (survey, photo) in enumerate(placed)}
+    for tower in group_photos(cameras, listed):
+        keys |= {placed[int(number)]: tower.name for number in tower.photos}
     return keys
