@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from datasets.sources import picture, write
-from inspection.flights import save, searched, table
+from inspection.flights import exif, save, searched, table
 from support import REPOSITORY
 from typer.testing import CliRunner
 from ultralytics import YOLO
@@ -14,6 +14,9 @@ from yolo_support import eager, tiny_yaml
 
 from insulator_plugins.cli import app
 from insulator_plugins.errors import InsulatorError
+from insulator_plugins.files import sha256
+from insulator_plugins.imaging.rectangles import Rect
+from insulator_plugins.inspection.report.folder import ReportFolder
 from insulator_plugins.runners.ultralytics_model import load_model
 
 
@@ -72,6 +75,7 @@ def test_bad_photos_fail_the_run_after_the_others_are_done(checkpoint, card, out
         (["--conf", "25"], "between 0 and 1"),
         (["--conf", "nan"], "between 0 and 1"),
         (["--defect", "x"], "'破损'"),
+        (["--device", "99"], "device=99"),
     ],
 )
 def test_bad_options_get_a_plain_message(checkpoint, photo, out, options, message):
@@ -107,3 +111,35 @@ def test_shipped_weights_are_the_default_and_state_their_limits(out, tmp_path, m
     assert done.exit_code == 0
     assert "insulator_base.pt knows close-ups" in done.output
     assert table(out / "photos.csv")[0]["insulators"] == "1"
+
+
+def test_conf_below_an_exports_own_threshold_is_refused(checkpoint, photo, out):
+    export = YOLO(checkpoint).export(format="onnx", imgsz=128, nms=True, conf=0.4, simplify=False)
+    refused = run(photo, "--model", export, "--out", out, "--conf", 0.35)
+    assert (refused.exit_code, out.exists()) == (1, False)
+    assert "drops what is below 0.4" in refused.output
+    assert run(photo, "--model", export, "--out", out).exit_code == 0
+    assert ReportFolder(out).manifest.settings.conf == 0.4
+
+
+def test_a_safetensors_file_runs_under_its_own_checksum(photo, out):
+    """So that a report can go on with the weights of the release that began it."""
+    weights = REPOSITORY / "tests/stored/task_aligned_1.safetensors"
+    assert run(photo, "--model", weights, "--out", out, "--device", "cpu").exit_code == 0
+    assert ReportFolder(out).manifest.settings.model_sha256 == sha256(weights)
+
+
+def test_towers_are_checked_first_and_name_the_photos(checkpoint, card, out, tmp_path):
+    arguments = save(card / "a.jpg", exif=exif()), "--model", checkpoint, "--out", out, "--towers", tmp_path / "t.csv"
+    write(tmp_path, {"t.csv": "no towers"})
+    assert (run(*arguments).exit_code, out.exists()) == (1, False)
+    write(tmp_path, {"t.csv": "name,latitude,longitude\nT7,10.5,20.26\n"})
+    assert run(*arguments).exit_code == 0
+    assert table(out / "photos.csv")[0]["tower"] == "T7"
+
+
+def test_the_default_finds_a_missing_glass_disc(shared_data, out):
+    assert run(shared_data / "flight/images/DJI_0062.JPG", "--out", out).exit_code == 0
+    (result,) = ReportFolder(out).results()
+    assert result.defects[0].name == "broken"
+    assert result.defects[0].box.iou(Rect(2591, 1126, 2680, 1158)) > 0.25
