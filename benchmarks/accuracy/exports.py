@@ -1,10 +1,11 @@
 """Export checkpoints by the stock command, and score each export by `yolo val` beside its checkpoint.
 
-    python -m benchmarks.accuracy.exports DATASET WEIGHTS...
+    python -m benchmarks.accuracy.exports DATASET WEIGHTS... [--only EXPORT...] [--fraction OF_TRAIN_TO_CALIBRATE_ON]
 
-It fails if an export's mAP50 is further from PyTorch's than 0.002, or 0.02 for INT8.
+It fails if an export's mAP50 is further from PyTorch's than 0.002, or 0.01 for INT8.
 """
 
+import argparse
 import sys
 import tempfile
 from pathlib import Path
@@ -21,7 +22,7 @@ EXPORTS = {
 }
 
 
-def score_exports(weights: Path, data: Path, scratch: Path) -> dict[str, float]:
+def score_exports(weights: Path, data: Path, scratch: Path, names: list[str], fraction: float) -> dict[str, float]:
     checkpoint = scratch / "model.pt"  # exports land beside it
     YOLO(weights).save(checkpoint)
     size = YOLO(checkpoint).overrides["imgsz"]
@@ -32,24 +33,31 @@ def score_exports(weights: Path, data: Path, scratch: Path) -> dict[str, float]:
         return YOLO(model, task="detect").val(**options).box.map50
 
     scores = {"PyTorch": map50(checkpoint)}
-    for name, options in EXPORTS.items():
-        calibration = {"data": data} if "quantize" in options else {}
+    for name in names:
+        options = EXPORTS[name]
+        calibration = {"data": data, "fraction": fraction} if "quantize" in options else {}
         scores[name] = map50(YOLO(checkpoint).export(imgsz=size, **options, **calibration))
     return scores
 
 
 if __name__ == "__main__":
-    results = {}
-    for weights in sys.argv[2:]:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("dataset", type=Path)
+    parser.add_argument("weights", nargs="+")
+    parser.add_argument("--only", nargs="+", choices=EXPORTS, default=list(EXPORTS))
+    parser.add_argument("--fraction", type=float, default=1.0)
+    given = parser.parse_args()
+    data, results = given.dataset.absolute() / "data.yaml", {}
+    for weights in given.weights:
         with tempfile.TemporaryDirectory() as scratch:
-            results[weights] = score_exports(Path(weights), Path(sys.argv[1], "data.yaml").absolute(), Path(scratch))
-    print(f"| mAP50 | PyTorch | {' | '.join(EXPORTS)} |\n|---|{'--:|' * (1 + len(EXPORTS))}")
+            results[weights] = score_exports(Path(weights), data, Path(scratch), given.only, given.fraction)
+    print(f"| mAP50 | PyTorch | {' | '.join(given.only)} |\n|---|{'--:|' * (1 + len(given.only))}")
     for weights, scores in results.items():
         print(f"| {weights} | {' | '.join(f'{score:.4f}' for score in scores.values())} |")
     sys.exit(
         any(
-            abs(scores[name] - scores["PyTorch"]) > (0.02 if "quantize" in options else 0.002)
+            abs(scores[name] - scores["PyTorch"]) > (0.01 if "quantize" in EXPORTS[name] else 0.002)
             for scores in results.values()
-            for name, options in EXPORTS.items()
+            for name in given.only
         )
     )

@@ -43,7 +43,7 @@ class LearningRatesHook(Hook):
 
     def before_train(self, runner: Runner) -> None:
         if self.fine_tune and not is_trained_throughout(runner.model):
-            raise InsulatorError("fine_tune=True needs trained weights for the whole model. Name them in load_from.")
+            raise InsulatorError("fine_tune=True needs weights in load_from that have every layer and every class.")
 
     def before_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None) -> None:
         if self.fine_tune:  # the loops call `train()` after their own hooks

@@ -10,7 +10,6 @@ from torch import Tensor
 from insulator_plugins.detection.aligned_loss import Cells, aligned_loss
 from insulator_plugins.detection.boxes import Targets, cell_grid
 from insulator_plugins.nn.head import Head
-from insulator_plugins.nn.pyramid import Level
 
 
 class AnchorFreeHead(Head):
@@ -37,6 +36,11 @@ class AnchorFreeHead(Head):
         terms = aligned_loss(cells, targets, self.strides[0], label_smoothing=smoothing, class_weights=class_weights)
         return {name: self.gains[name] * term for name, term in terms.items()}
 
+    def has_new_class(self) -> bool:
+        """Whether a class's row is still as it was built: no weights had one of that name."""
+        biases = self.class_outputs()[0].get_parameter("bias")[-self.num_classes :]
+        return bool((biases == self._class_prior(self.strides[0])).any())
+
     def _level_cells(self, raw: Tensor, level: int) -> Cells:
         values, stride = raw.float().flatten(2).transpose(1, 2), self.strides[level]
         points = (cell_grid(raw).flatten(0, 1) + 0.5) * stride
@@ -47,6 +51,6 @@ class AnchorFreeHead(Head):
         """Those fields of `Cells`, from a box's channels."""
         raise NotImplementedError
 
-    def _class_prior(self, level: Level) -> float:
+    def _class_prior(self, stride: int) -> float:
         """The logit to start from: a few objects in a 640 px image, or background swamps the first steps."""
-        return math.log(4 / self.num_classes / (640 / level.stride) ** 2)
+        return math.log(4 / self.num_classes / (640 / stride) ** 2)

@@ -27,7 +27,7 @@ class DistributionHead(AnchorFreeHead):
 
     def _predictor(self, level: Level, width: int) -> "Branches":
         small_boxes = (-0.4 * torch.arange(BINS)).repeat(4)  # to start from, or small objects are never assigned
-        few_objects = torch.full([self.num_classes], self._class_prior(level))
+        few_objects = torch.full([self.num_classes], self._class_prior(level.stride))
         return Branches(
             _branch(CBR, level.channels, width, small_boxes), _branch(DBRCBR, level.channels, width, few_objects)
         )

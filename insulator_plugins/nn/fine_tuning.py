@@ -3,20 +3,22 @@
 from torch import nn
 from torch.nn.modules.batchnorm import _BatchNorm
 
+from insulator_plugins.nn.anchor_free_head import AnchorFreeHead
 from insulator_plugins.nn.head import Head
 from insulator_plugins.nn.learning_rates import rate_shares
 from insulator_plugins.nn.pretrained import is_untrained
 
-SHARE = 0.1  # less keeps little more, and no longer learns insulators of another kind
+SHARE = 0.1
 
 
 def is_trained_throughout(model: nn.Module) -> bool:
-    """False where only a trunk has weights, or a part has been swapped for a new one."""
-    return not any(map(is_untrained, _batch_norms(model)))
+    """False where a part or a class is new, which would learn far too slowly."""
+    has_new_class = any(head.has_new_class() for head in model.modules() if isinstance(head, AnchorFreeHead))
+    return not has_new_class and not any(map(is_untrained, _batch_norms(model)))
 
 
 def fine_tuning_shares(model: nn.Module) -> dict[nn.Parameter, float]:
-    """Of the learning rate. The class outputs get it whole, since a new class's row starts from nothing."""
+    """Of the learning rate. The class outputs get it whole: they only weigh what the other layers have found."""
     declared = rate_shares(model)
     shares = {parameter: SHARE * declared.get(parameter, 1.0) for parameter in model.parameters()}
     outputs = [output for head in model.modules() if isinstance(head, Head) for output in head.class_outputs()]

@@ -35,7 +35,7 @@ class TaskAlignedHead(AnchorFreeHead):
 
     def _predictor(self, level: Level, channels: list[int]) -> nn.Sequential:
         output = nn.Conv2d(channels[-1], 4 + self.num_classes, 1)
-        output.bias = nn.Parameter(torch.tensor([0.0] * 4 + [self._class_prior(level)] * self.num_classes))
+        output.bias = nn.Parameter(torch.tensor([0.0] * 4 + [self._class_prior(level.stride)] * self.num_classes))
         return nn.Sequential(*(CBR(*pair, 3, activation="relu") for pair in pairwise(channels)), output)
 
     def class_outputs(self) -> list[nn.Conv2d]:

@@ -10,6 +10,7 @@ from support import REPOSITORY
 
 from insulator_plugins import create_model
 from insulator_plugins.conversion import convert
+from insulator_plugins.datasets.prepare import Options, prepare
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.zoo.weights import WEIGHTS
 
@@ -62,7 +63,8 @@ def test_dinos_blocks_keep_their_share_with_another_optimizer_and_after_a_resume
     assert seen[1][0] == pytest.approx(0.06 * seen[1][1])
 
 
-def test_fine_tuning_slows_all_but_the_outputs_and_holds_the_statistics(dataset, tmp_path):
+def test_fine_tuning_slows_all_but_the_outputs_and_holds_the_statistics(scenes, tmp_path):
+    prepare(scenes.parent, dataset := tmp_path / "known", Options(keep_split=True, renames={"defect": "broken"}))
     options = {"load_from": converted("insulator_lite", tmp_path), "train_cfg.max_epochs": 1}
     runner = make_runner("insulator_lite.py", dataset, tmp_path / "run", options | FINE_TUNE | NO_VALIDATION)
     runner.train()

@@ -2,10 +2,19 @@
 
 import pytest
 import torch
+import yaml
 from ultralytics import YOLO
 from yolo_support import Interrupted, tiny_yaml, train_until_interrupted
 
 from insulator_plugins.ultralytics import optimizer
+
+
+@pytest.fixture
+def known_run(short_run, scenes, tmp_path):
+    """On two classes that the shipped weights have."""
+    data = yaml.safe_load(scenes.read_bytes()) | {"path": str(scenes.parent), "names": ["insulator", "broken"]}
+    (tmp_path / "known.yaml").write_text(yaml.safe_dump(data), encoding="utf-8")
+    return short_run | {"data": str(tmp_path / "known.yaml"), "imgsz": 64}
 
 
 def rates_at_each_step(model, pick, steps, **arguments):
@@ -38,16 +47,16 @@ def statistics(model):
 
 
 @pytest.mark.parametrize("name", ["auto", "SGD"])
-def test_dinos_blocks_get_their_share_while_warming_up(name, short_run):
-    arguments = short_run | {"imgsz": 64, "epochs": 4, "optimizer": name}
+def test_dinos_blocks_get_their_share_while_warming_up(name, known_run):
+    arguments = known_run | {"epochs": 4, "optimizer": name}
     steps = rates_at_each_step(YOLO("insulator_base.pt"), of_base, 2, **arguments)
     assert steps[-1][2] > 0
     for last_block, first_bias, neck in steps:
         assert [last_block, first_bias] == pytest.approx([0.06 * neck, 0.06 * 0.85**11 * neck])
 
 
-def test_trained_weights_are_fine_tuned_gently_also_after_a_resume(short_run):
-    stopped = train_until_interrupted("insulator_lite.pt", 1, **short_run | {"imgsz": 64, "epochs": 3})
+def test_trained_weights_are_fine_tuned_gently_also_after_a_resume(known_run):
+    stopped = train_until_interrupted("insulator_lite.pt", 1, **known_run | {"epochs": 3})
     resumed = YOLO(stopped)
     for trunk, bias, outputs in rates_at_each_step(resumed, of_lite, 2, resume=True):
         assert outputs > 0
@@ -56,7 +65,7 @@ def test_trained_weights_are_fine_tuned_gently_also_after_a_resume(short_run):
     torch.testing.assert_close(statistics(resumed.trainer.model), statistics(YOLO("insulator_lite.pt").model))
 
     # The next run decides for itself.
-    trunk, _, outputs = rates_at_each_step(YOLO(stopped), of_lite, 2, **short_run, optimizer="AdamW")[-1]
+    trunk, _, outputs = rates_at_each_step(YOLO(stopped), of_lite, 2, **known_run, optimizer="AdamW")[-1]
     assert trunk == outputs > 0
 
 
@@ -65,13 +74,20 @@ def test_trained_weights_are_fine_tuned_gently_also_after_a_resume(short_run):
     [("insulator_lite.yaml", {}, 8), ("insulator_lite.pt", {"optimizer": "AdamW"}, 8), ("insulator_lite.pt", {}, 7)],
     ids=["untrained", "named optimizer", "many pictures"],
 )
-def test_other_runs_train_in_full(name, arguments, few, short_run, monkeypatch):
+def test_other_runs_train_in_full(name, arguments, few, known_run, monkeypatch):
     monkeypatch.setattr(optimizer, "FEW_PICTURES", few)
     model = YOLO(name)
     before = statistics(model.model)[0].clone()
-    trunk, _, outputs = rates_at_each_step(model, of_lite, 2, **short_run | {"imgsz": 64}, **arguments)[-1]
+    trunk, _, outputs = rates_at_each_step(model, of_lite, 2, **known_run, **arguments)[-1]
     assert trunk == outputs > 0
     assert not torch.equal(statistics(model.trainer.model)[0], before)
+
+
+def test_a_class_of_a_new_name_trains_in_full(short_run):
+    model = YOLO("insulator_lite.pt")
+    trunk, _, outputs = rates_at_each_step(model, of_lite, 2, **short_run | {"imgsz": 64})[-1]
+    assert "defect" in model.trainer.data["names"].values()
+    assert trunk == outputs > 0
 
 
 def test_muon_steps_past_ecas_kernels(short_run, tmp_path):
