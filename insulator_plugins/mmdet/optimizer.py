@@ -20,7 +20,7 @@ class LearningRatesHook(Hook):
     """Not an optimizer's `constructor`, which a config loses when it replaces `optim_wrapper` with `_delete_`.
 
     Args:
-        fine_tune: for trained weights and few photos: slow all but the class outputs, and hold BatchNorm's statistics.
+        fine_tune: for trained weights and few photos: slow every layer down, and hold BatchNorm's statistics.
     """
 
     fine_tune: bool = False

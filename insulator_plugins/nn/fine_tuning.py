@@ -4,7 +4,6 @@ from torch import nn
 from torch.nn.modules.batchnorm import _BatchNorm
 
 from insulator_plugins.nn.anchor_free_head import AnchorFreeHead
-from insulator_plugins.nn.head import Head
 from insulator_plugins.nn.learning_rates import rate_shares
 from insulator_plugins.nn.pretrained import is_untrained
 
@@ -18,11 +17,9 @@ def is_trained_throughout(model: nn.Module) -> bool:
 
 
 def fine_tuning_shares(model: nn.Module) -> dict[nn.Parameter, float]:
-    """Of the learning rate. The class outputs get it whole: they only weigh what the other layers have found."""
+    """Of the learning rate, on top of those that the parts declare."""
     declared = rate_shares(model)
-    shares = {parameter: SHARE * declared.get(parameter, 1.0) for parameter in model.parameters()}
-    outputs = [output for head in model.modules() if isinstance(head, Head) for output in head.class_outputs()]
-    return shares | {parameter: 1.0 for output in outputs for parameter in output.parameters()}
+    return {parameter: SHARE * declared.get(parameter, 1.0) for parameter in model.parameters()}
 
 
 def hold_statistics(model: nn.Module) -> None:

@@ -32,5 +32,5 @@ def apply_rate_shares(optimizer: Optimizer, shares: dict[nn.Parameter, float]) -
 
 
 def describe_shares(shares: dict[nn.Parameter, float]) -> str:
-    slowed = [share for share in shares.values() if share < 1]
-    return f"{len(slowed)} trained tensors learn at {min(slowed):.2g} to {max(slowed):.2g} of the learning rate"
+    span = " to ".join(f"{share:.2g}" for share in sorted({min(shares.values()), max(shares.values())}))
+    return f"{len(shares)} trained tensors learn at {span} of the learning rate"

@@ -63,14 +63,14 @@ def test_dinos_blocks_keep_their_share_with_another_optimizer_and_after_a_resume
     assert seen[1][0] == pytest.approx(0.06 * seen[1][1])
 
 
-def test_fine_tuning_slows_all_but_the_outputs_and_holds_the_statistics(scenes, tmp_path):
-    prepare(scenes.parent, dataset := tmp_path / "known", Options(keep_split=True, renames={"defect": "broken"}))
+def test_fine_tuning_slows_every_layer_and_holds_the_statistics(scenes, tmp_path):
+    prepare(scenes.parent, dataset := tmp_path / "known", Options(keep_split=True, renames={"missing disc": "broken"}))
     options = {"load_from": converted("insulator_lite", tmp_path), "train_cfg.max_epochs": 1}
     runner = make_runner("insulator_lite.py", dataset, tmp_path / "run", options | FINE_TUNE | NO_VALIDATION)
+    lateral = runner.model.neck.laterals[0]
+    steps = EachStep(runner, lambda runner, _: rates(runner, lateral.conv.weight))
     runner.train()
-    lateral, output = runner.model.neck.laterals[0], runner.model.bbox_head.head.class_outputs()[0]
-    slow, full = rates(runner, lateral.conv.weight, output.weight)
-    assert slow == pytest.approx(0.1 * full)
+    assert steps.seen[0] == pytest.approx([0.1 * 0.0014 * 0.01])  # the warm-up starts at a hundredth
     assert torch.equal(lateral.norm.running_var, create_model("insulator_lite.pt").neck.laterals[0].norm.running_var)
 
 

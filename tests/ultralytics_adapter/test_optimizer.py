@@ -8,6 +8,10 @@ from yolo_support import Interrupted, tiny_yaml, train_until_interrupted
 
 from insulator_plugins.ultralytics import optimizer
 
+STEADY = {"warmup_epochs": 0, "lrf": 1.0}
+FULL_RATE = 0.001667  # what optimizer=auto takes for two classes
+NAMED = {"optimizer": "AdamW", "lr0": FULL_RATE}
+
 
 @pytest.fixture
 def known_run(short_run, scenes, tmp_path):
@@ -56,38 +60,33 @@ def test_dinos_blocks_get_their_share_while_warming_up(name, known_run):
 
 
 def test_trained_weights_are_fine_tuned_gently_also_after_a_resume(known_run):
-    stopped = train_until_interrupted("insulator_lite.pt", 1, **known_run | {"epochs": 3})
+    stopped = train_until_interrupted("insulator_lite.pt", 1, **known_run | STEADY | {"epochs": 3})
     resumed = YOLO(stopped)
-    for trunk, bias, outputs in rates_at_each_step(resumed, of_lite, 2, resume=True):
-        assert outputs > 0
-        assert [trunk, bias] == pytest.approx([0.1 * outputs] * 2)
+    assert rates_at_each_step(resumed, of_lite, 1, resume=True)[0] == pytest.approx([0.1 * FULL_RATE] * 3)
     assert resumed.trainer.start_epoch == 1
     torch.testing.assert_close(statistics(resumed.trainer.model), statistics(YOLO("insulator_lite.pt").model))
 
     # The next run decides for itself.
-    trunk, _, outputs = rates_at_each_step(YOLO(stopped), of_lite, 2, **known_run, optimizer="AdamW")[-1]
-    assert trunk == outputs > 0
+    assert rates_at_each_step(YOLO(stopped), of_lite, 1, **known_run, **STEADY, **NAMED) == [[FULL_RATE] * 3]
 
 
 @pytest.mark.parametrize(
     ("name", "arguments", "few"),
-    [("insulator_lite.yaml", {}, 8), ("insulator_lite.pt", {"optimizer": "AdamW"}, 8), ("insulator_lite.pt", {}, 7)],
+    [("insulator_lite.yaml", {}, 8), ("insulator_lite.pt", NAMED, 8), ("insulator_lite.pt", {}, 7)],
     ids=["untrained", "named optimizer", "many pictures"],
 )
 def test_other_runs_train_in_full(name, arguments, few, known_run, monkeypatch):
     monkeypatch.setattr(optimizer, "FEW_PICTURES", few)
     model = YOLO(name)
     before = statistics(model.model)[0].clone()
-    trunk, _, outputs = rates_at_each_step(model, of_lite, 2, **known_run, **arguments)[-1]
-    assert trunk == outputs > 0
+    assert rates_at_each_step(model, of_lite, 1, **known_run, **STEADY, **arguments) == [[FULL_RATE] * 3]
     assert not torch.equal(statistics(model.trainer.model)[0], before)
 
 
 def test_a_class_of_a_new_name_trains_in_full(short_run):
     model = YOLO("insulator_lite.pt")
-    trunk, _, outputs = rates_at_each_step(model, of_lite, 2, **short_run | {"imgsz": 64})[-1]
-    assert "defect" in model.trainer.data["names"].values()
-    assert trunk == outputs > 0
+    assert rates_at_each_step(model, of_lite, 1, **short_run, **STEADY) == [[FULL_RATE] * 3]
+    assert list(model.trainer.data["names"].values()) == ["insulator", "missing disc"]
 
 
 def test_muon_steps_past_ecas_kernels(short_run, tmp_path):
