@@ -10,7 +10,7 @@ from rich.table import Column, Table
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.files import staged_file
 from insulator_plugins.resources import MODEL_YAMLS
-from insulator_plugins.ultralytics.variants.names import FAMILIES, SCALES, SUFFIXES, WORDS, Variant
+from insulator_plugins.ultralytics.building.variants.names import FAMILIES, SCALES, SUFFIXES, WORDS, Variant
 
 
 def models(
@@ -38,8 +38,8 @@ def models(
 
 
 def _yaml_text(file: str) -> str:
-    from insulator_plugins.ultralytics.variants.derive import derive, stock_yaml
-    from insulator_plugins.ultralytics.yaml_text import document
+    from insulator_plugins.ultralytics.building.variants.derive import derive, stock_yaml
+    from insulator_plugins.ultralytics.building.yaml_text import document
 
     if file in (path.name for path in MODEL_YAMLS.glob("*.yaml")):
         return (MODEL_YAMLS / file).read_text(encoding="utf-8")

@@ -11,8 +11,8 @@ from yolo_support import write_yaml
 
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.nn import BACKBONES, NECKS
-from insulator_plugins.ultralytics import rows
-from insulator_plugins.ultralytics.row_names import ROW_NAMES
+from insulator_plugins.ultralytics.building import rows
+from insulator_plugins.ultralytics.building.row_names import ROW_NAMES
 from insulator_plugins.zoo.specs import HEAD_ROWS
 
 SCALES = tasks.yaml_model_load("yolo11n.yaml")["scales"]

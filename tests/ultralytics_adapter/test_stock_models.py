@@ -4,7 +4,7 @@ from support import run
 from ultralytics.utils import ROOT
 from yolo_support import train_until_interrupted
 
-from insulator_plugins.ultralytics.row_names import ROW_NAMES, is_stock_name
+from insulator_plugins.ultralytics.building.row_names import ROW_NAMES, is_stock_name
 from insulator_plugins.zoo.specs import list_models
 
 

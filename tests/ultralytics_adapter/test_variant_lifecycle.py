@@ -15,7 +15,7 @@ from ultralytics.nn import tasks
 from yolo_support import eager, train_until_interrupted, write_yaml
 
 from insulator_plugins.cli import app
-from insulator_plugins.ultralytics.variants.names import WORDS
+from insulator_plugins.ultralytics.building.variants.names import WORDS
 
 
 @pytest.fixture

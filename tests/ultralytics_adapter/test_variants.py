@@ -8,7 +8,7 @@ from yolo_support import eager, small_stock_yaml
 
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.nn import ECA, WeightedConcat, scSE
-from insulator_plugins.ultralytics.variants.names import FAMILIES, SCALES, WORDS, Variant
+from insulator_plugins.ultralytics.building.variants.names import FAMILIES, SCALES, WORDS, Variant
 
 
 def parameters(model):
@@ -110,7 +110,7 @@ def test_every_name_keeps_its_scale_and_task(family, suffix, task):
 @pytest.mark.parametrize("name", ["yolov8m", "yolo11m", "yolo26x"])
 def test_large_scales_have_the_hosts_own_layers(name, monkeypatch):
     monkeypatch.setattr(torch.nn.init, "kaiming_uniform_", lambda tensor, **_: tensor.data.zero_())  # for speed
-    monkeypatch.setattr("insulator_plugins.ultralytics.parser.PROBE_SIZE", 32)
+    monkeypatch.setattr("insulator_plugins.ultralytics.building.parser.PROBE_SIZE", 32)
     ours, theirs = (
         tasks.parse_model(tasks.yaml_model_load(f"{name}{word}.yaml"), 3, False)[0] for word in ("_eca", "")
     )

@@ -4,9 +4,9 @@ import copy
 from collections.abc import Callable
 from typing import Any
 
+from insulator_plugins.ultralytics.building.row_names import has_plugin_rows
 from insulator_plugins.ultralytics.host import is_supported, require_hooks, require_supported, wraps
 from insulator_plugins.ultralytics.layers import our_batch_norms, our_layers
-from insulator_plugins.ultralytics.row_names import has_plugin_rows
 
 
 def attach(tasks: Any) -> None:
@@ -18,7 +18,7 @@ def attach(tasks: Any) -> None:
 
         if has_plugin_rows(model):
             require_hooks()
-            from insulator_plugins.ultralytics.parser import parse
+            from insulator_plugins.ultralytics.building.parser import parse
 
             return parse(parse_quietly, model, channels, verbose=args[0] if args else kwargs.get("verbose", True))
         as_written = copy.deepcopy(model)  # the host edits the rows as it reads them
@@ -26,7 +26,7 @@ def attach(tasks: Any) -> None:
             return stock(model, channels, *args, **kwargs)
         except Exception:
             if is_supported():
-                from insulator_plugins.ultralytics.parser import blame_a_row
+                from insulator_plugins.ultralytics.building.parser import blame_a_row
 
                 blame_a_row(parse_quietly, as_written)
             raise
@@ -37,7 +37,7 @@ def attach(tasks: Any) -> None:
             return stock(model, *args, **kwargs)
         except RuntimeError as error:  # stock rows that do not fit show it only in the host's probe for strides
             if hasattr(model, "model"):
-                from insulator_plugins.ultralytics.parser import blame_a_layer
+                from insulator_plugins.ultralytics.building.parser import blame_a_layer
 
                 blame_a_layer(model, error)
             raise
@@ -47,11 +47,11 @@ def attach(tasks: Any) -> None:
         try:
             return stock(path, *args, **kwargs)  # so a file of that name wins
         except FileNotFoundError:
-            from insulator_plugins.ultralytics.variants.names import Variant
+            from insulator_plugins.ultralytics.building.variants.names import Variant
 
             if not Variant.is_meant(str(path)):
                 raise
-        from insulator_plugins.ultralytics.variants.derive import derive
+        from insulator_plugins.ultralytics.building.variants.derive import derive
 
         require_supported()
         variant = Variant.parse(str(path))
@@ -61,7 +61,7 @@ def attach(tasks: Any) -> None:
     def keep_stored_rows_meaning(stock: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         model, checkpoint = stock(*args, **kwargs)
         if layers := our_layers(model):
-            from insulator_plugins.ultralytics.stored_rows import name_gate_settings
+            from insulator_plugins.ultralytics.building.stored_rows import name_gate_settings
 
             name_gate_settings(model.yaml, layers)
         return model, checkpoint

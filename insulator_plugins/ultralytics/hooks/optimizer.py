@@ -14,7 +14,7 @@ def attach(trainer_module: Any) -> None:
         build = partial(stock, trainer, model, name, *args, **kwargs)
         if not our_layers(detector_in(model)):
             return build()
-        from insulator_plugins.ultralytics.optimizer import build_optimizer
+        from insulator_plugins.ultralytics.training.optimizer import build_optimizer
 
         return build_optimizer(build, trainer, detector_in(model), name)
 
@@ -22,7 +22,7 @@ def attach(trainer_module: Any) -> None:
     def hold_our_statistics(stock: Callable[..., Any], trainer: Any, *args: Any, **kwargs: Any) -> Any:
         result = stock(trainer, *args, **kwargs)
         if our_layers(model := detector_in(trainer.model)):
-            from insulator_plugins.ultralytics.optimizer import begin_training
+            from insulator_plugins.ultralytics.training.optimizer import begin_training
 
             begin_training(model)
         return result

@@ -14,7 +14,7 @@ def attach(trainer_module: Any) -> None:
         checkpoint = stock(trainer, *args, **kwargs)
         if _involves_the_plugin(trainer):
             require_hooks()
-            from insulator_plugins.ultralytics.run_start import prepare_model
+            from insulator_plugins.ultralytics.training.run_start import prepare_model
 
             prepare_model(trainer, detector_in(trainer.model))
         return checkpoint
@@ -23,7 +23,7 @@ def attach(trainer_module: Any) -> None:
     @wraps(trainer_module, "BaseTrainer.run_callbacks")
     def follow_the_run(stock: Callable[..., Any], trainer: Any, event: str, *args: Any, **kwargs: Any) -> Any:
         if event == "on_pretrain_routine_end" and _involves_the_plugin(trainer):
-            from insulator_plugins.ultralytics.run_start import begin_run
+            from insulator_plugins.ultralytics.training.run_start import begin_run
 
             trainer.insulator_recipe = begin_run(trainer, detector_in(trainer.model))
         elif event == "on_train_epoch_start" and (recipe := getattr(trainer, "insulator_recipe", None)):

@@ -15,11 +15,11 @@ from ultralytics.nn import tasks
 from insulator_plugins.detection.soft_nms import parse_soft_nms
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.nn import Level
-from insulator_plugins.ultralytics import rows
+from insulator_plugins.ultralytics.building import rows
+from insulator_plugins.ultralytics.building.row_errors import check_model, check_row, naming_the_row, sources_of
+from insulator_plugins.ultralytics.building.row_names import our_name
+from insulator_plugins.ultralytics.building.stock_parser import StockParser
 from insulator_plugins.ultralytics.host import log
-from insulator_plugins.ultralytics.row_errors import check_model, check_row, naming_the_row, sources_of
-from insulator_plugins.ultralytics.row_names import our_name
-from insulator_plugins.ultralytics.stock_parser import StockParser
 
 PROBE_SIZE = 256  # as the host's own probe for strides
 

@@ -9,17 +9,17 @@ from ultralytics.nn.modules import Index
 from insulator_plugins import nn as ours
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.nn import BACKBONES, HEADS, NECKS, Level
-from insulator_plugins.ultralytics.head import PluginDetect
-from insulator_plugins.ultralytics.row_arguments import (
+from insulator_plugins.ultralytics.building.row_arguments import (
     check_concat_arguments,
     gate_arguments,
     split_arguments,
     sum_width,
 )
-from insulator_plugins.ultralytics.row_names import is_stock_name, our_name
-from insulator_plugins.ultralytics.separable import make_separable
-from insulator_plugins.ultralytics.stock_parser import StockParser
-from insulator_plugins.ultralytics.yaml_text import line
+from insulator_plugins.ultralytics.building.row_names import is_stock_name, our_name
+from insulator_plugins.ultralytics.building.separable import make_separable
+from insulator_plugins.ultralytics.building.stock_parser import StockParser
+from insulator_plugins.ultralytics.building.yaml_text import line
+from insulator_plugins.ultralytics.head import PluginDetect
 from insulator_plugins.zoo.specs import HEAD_ROWS
 
 GATES = {"scSE": ours.scSE, "ECA": ours.ECA, "TimmAttention": ours.TimmAttention}  # keep their input's channels

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from insulator_plugins.errors import InsulatorError
+from insulator_plugins.ultralytics.building.yaml_text import line
 from insulator_plugins.ultralytics.host import log
-from insulator_plugins.ultralytics.yaml_text import line
 
 LARGEST_REDUCTION = 32
 LARGEST_KERNEL = 15

@@ -12,7 +12,7 @@ from insulator_plugins.nn.pretrained import PretrainedBackbone, is_untrained
 from insulator_plugins.ultralytics.arguments import RECIPE_KEY, TRAINING_ARGUMENTS
 from insulator_plugins.ultralytics.host import log
 from insulator_plugins.ultralytics.layers import detector_in, our_layers, plugin_head
-from insulator_plugins.ultralytics.recipe import Recipe
+from insulator_plugins.ultralytics.training.recipe import Recipe
 
 
 def prepare_model(trainer: Any, model: Any) -> None:

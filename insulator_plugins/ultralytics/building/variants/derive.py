@@ -7,8 +7,8 @@ from typing import Any
 import yaml
 
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.ultralytics.variants.graph import Graph, Row
-from insulator_plugins.ultralytics.variants.names import Variant
+from insulator_plugins.ultralytics.building.variants.graph import Graph, Row
+from insulator_plugins.ultralytics.building.variants.names import Variant
 
 
 def derive(variant: Variant) -> dict[str, Any]:

@@ -9,8 +9,8 @@ from typing import Any
 from ultralytics.nn import tasks
 
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.ultralytics.row_names import ROW_NAMES, is_stock_name, our_name, plain
-from insulator_plugins.ultralytics.yaml_text import line
+from insulator_plugins.ultralytics.building.row_names import ROW_NAMES, is_stock_name, our_name, plain
+from insulator_plugins.ultralytics.building.yaml_text import line
 from insulator_plugins.zoo.specs import HEAD_ROWS
 
 # What public YAMLs call timm's blocks. They do not build: each author's version has other arguments.

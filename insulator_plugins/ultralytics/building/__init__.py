@@ -1,0 +1,1 @@
+"""From a YAML, or a variant's name, to the layers of a model."""
