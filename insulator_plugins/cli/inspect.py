@@ -44,7 +44,9 @@ def inspect(
     if conf is not None and not 0 < conf < 1:
         raise InsulatorError(f"--conf {conf}: give a confidence between 0 and 1.")
     tile_size = chosen_tile_size(tile, tile_size)
+    from insulator_plugins.inspection.flight import list_flight
     from insulator_plugins.inspection.inspect import inspect as inspect_flight
+    from insulator_plugins.inspection.report.claiming import earlier_report
     from insulator_plugins.inspection.report.folder import ReportFolder
     from insulator_plugins.inspection.report.page import PAGE
     from insulator_plugins.inspection.report.publishing import Stale
@@ -53,8 +55,11 @@ def inspect(
     from insulator_plugins.inspection.towers.tower_file import read_towers
     from insulator_plugins.terminal import printable
 
+    # Bad input stops the command before the model takes seconds to load.
+    list_flight(photos)
+    earlier_report(out)
     if towers:
-        read_towers(towers)  # A bad file stops the command before the search.
+        read_towers(towers)
     keep_offline()
     from insulator_plugins.runners.ultralytics_model import load_model
 

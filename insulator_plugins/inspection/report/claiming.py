@@ -34,7 +34,8 @@ def check_settings(report: ReportFolder, settings: Settings) -> None:
     stored = report.manifest.settings
     if stored.model_sha256 != settings.model_sha256:
         cause = f"was made with another model: {report.manifest.model_name}, whose SHA-256 is {stored.model_sha256}"
-        raise refusal(report.path, cause, "Give that file as --model, or choose another folder with --out.")
+        cure = "Give that file as --model (for an earlier release's weights, see the changelog), or another --out."
+        raise refusal(report.path, cause, cure)
     for key, value in asdict(settings).items():
         if getattr(stored, key) != value:
             raise refusal(report.path, f"was made with {key} {getattr(stored, key)!r}, not {value!r}")
