@@ -6,7 +6,7 @@ import yaml
 from ultralytics import YOLO
 from yolo_support import Interrupted, tiny_yaml, train_until_interrupted
 
-from insulator_plugins.ultralytics import optimizer
+from insulator_plugins.ultralytics.training import optimizer
 
 STEADY = {"warmup_epochs": 0, "lrf": 1.0}
 FULL_RATE = 0.001667  # what optimizer=auto takes for two classes
