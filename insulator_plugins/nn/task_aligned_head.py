@@ -39,7 +39,7 @@ class TaskAlignedHead(AnchorFreeHead):
         return nn.Sequential(*(CBR(*pair, 3, activation="relu") for pair in pairwise(channels)), output)
 
     def class_outputs(self) -> list[nn.Conv2d]:
-        return [predictor[-1] for predictor in self.predictors]  # type: ignore[index, misc]
+        return [predictor[-1] for predictor in self.predictors]  # type: ignore[index]
 
     def _boxes_and_sides(self, values: Tensor, points: Tensor, stride: int) -> tuple[Tensor, None]:
         size = bounded_exp(values[..., 2:]) * (STARTING_SIDE * stride)
