@@ -17,7 +17,7 @@ from insulator_plugins.runners.loading import load_yolo
 class ScoreMapper:
     def __init__(self, weights: Path, classes: Sequence[str] = (), image_size: int | None = None) -> None:
         loaded = load_yolo(weights)
-        if not isinstance(loaded.model, torch.nn.Module):
+        if not hasattr(loaded.model, "model"):  # an export is only its path so far
             raise InsulatorError(f"{weights} is not an Ultralytics checkpoint (.pt).")
         if loaded.task != "detect" or not hasattr(loaded.model.model[-1], "stride"):
             raise InsulatorError(f"{weights} is not a YOLO box detector, so it has no grid of scores.")
