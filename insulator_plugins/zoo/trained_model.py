@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from torch import Tensor
 
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.nn import AnchorHead
+from insulator_plugins.nn import AnchorHead, PretrainedBackbone
 from insulator_plugins.zoo.specs import Detector, ModelSpec, Part
 
 OUR_PREFIXES = ("backbone.", "neck.", "head.")  # as in `specs.Detector`
@@ -30,7 +30,7 @@ class TrainedModel:
             raise InsulatorError(f"its weights do not fit its own description: {str(error)[:300]}") from error
         if len(class_names) != spec.num_classes:
             raise InsulatorError(f"it has {spec.num_classes} classes, and the names {class_names}")
-        if "pretrained" in spec.backbone.settings:
+        if isinstance(detector.backbone, PretrainedBackbone):
             spec = replace(spec, backbone=_with(spec.backbone, pretrained=False))
         if isinstance(detector.head, AnchorHead):
             spec = replace(spec, head=_with(spec.head, anchors=detector.head.anchor_list()))

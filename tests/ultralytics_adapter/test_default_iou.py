@@ -7,7 +7,11 @@ from ultralytics import YOLO
 
 @pytest.mark.parametrize("export", [None, {}, {"nms": True}], ids=["checkpoint", "onnx", "onnx with nms"])
 def test_predictions_use_it(export, detector, photo):
-    checkpoint = detector("v4")
+    model = YOLO(checkpoint := detector("v4"))
+    for layer in model.model.model[-1].head.predictors:
+        layer.weight.data.unflatten(0, (3, -1))[:, :4] = 0  # boxes of their anchors' shapes, so neighbours overlap
+        layer.bias.data.unflatten(0, (3, -1))[:, :4] = 0.3
+    model.save(checkpoint)
     at = {iou: YOLO(checkpoint).predict(photo, iou=iou, max_det=900)[0].boxes.data for iou in (0.5, 0.7)}
     assert len(at[0.5]) + 20 < len(at[0.7])
     model = YOLO(checkpoint if export is None else YOLO(checkpoint).export(format="onnx", max_det=900, **export))
