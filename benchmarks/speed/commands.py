@@ -41,6 +41,7 @@ from insulator_plugins.mmdet import data
 model = dict(get_config("mmdet::rtmdet/rtmdet_tiny_8xb32-300e_coco.py").to_dict()["model"], _delete_=True)
 model["backbone"]["init_cfg"] = None
 model["bbox_head"]["num_classes"] = data.prepared_class_count()
+optim_wrapper = dict(paramwise_cfg=dict(bypass_duplicate=True))  # its levels share convolutions
 steps = data.letterbox_pipeline(640)
 steps[1:2] = [dict(type="Resize", scale=(640, 640), keep_ratio=True), dict(type="Pad", size=(640, 640))]
 steps[-1]["meta_keys"] = ("img_id", "img_path", "ori_shape", "img_shape", "scale_factor", "instances")
