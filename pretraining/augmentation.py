@@ -7,10 +7,10 @@ import numpy as np
 from numpy.random import Generator
 
 from insulator_plugins.datasets.rendering.chance import happens, log_uniform
+from insulator_plugins.imaging.letterbox import GREY
 from insulator_plugins.imaging.photos import open_photo
 from pretraining.sources import SOURCES, Photo
 
-_PADDING = (114, 114, 114)
 _STRETCH = 0.15  # Of each side, as a logarithm.
 _TURN_SHARE = 0.5
 _ON_A_BOX_SHARE, _ON_A_DEFECT_SHARE = 0.85, 0.6
@@ -38,7 +38,7 @@ def augment(
 
     pixels = _recolour(random, np.asarray(open_photo(photo.path)))
     between_centres = np.column_stack([matrix, shift + matrix.sum(1) / 2 - 0.5])  # OpenCV counts from a pixel's centre.
-    picture = cv2.warpAffine(pixels, between_centres, size.tolist(), borderValue=_PADDING)
+    picture = cv2.warpAffine(pixels, between_centres, size.tolist(), borderValue=GREY)
 
     corners = photo.boxes.reshape(-1, 2, 2) @ matrix.T + shift
     whole = np.sort(corners, axis=1)

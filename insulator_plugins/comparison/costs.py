@@ -38,7 +38,7 @@ def measure_costs(runs: Sequence[Run], split: Split, options: dict[str, Any]) ->
 
 
 def gflops(network: Any, size: Sequence[int]) -> float:
-    """For a full square. The host's own count is the same, where it has one: it gives 0 for a Focus stem."""
+    """For a full square, with attention. The host's own count gives 0 for whatever it fails on."""
     images = torch.zeros(1, network.yaml.get("channels", 3), *size, device=next(network.parameters()).device)
     attention = getattr(torch.ops.aten, "_scaled_dot_product_flash_attention_for_cpu", None)  # torch leaves it out
     with torch.no_grad(), FlopCounterMode(display=False, custom_mapping={attention: _attention_flops}) as counter:

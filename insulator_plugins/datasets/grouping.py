@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 
 from insulator_plugins.datasets.copies import find_copies
 from insulator_plugins.datasets.samples import Sample
+from insulator_plugins.imaging.earth import Place, in_space
 from insulator_plugins.spelling import name_key
 
 Group = list[Sample]
@@ -20,7 +21,6 @@ Group = list[Sample]
 NEAR_METRES = 25
 NEAR_MINUTES = 30
 
-_EARTH_RADIUS = 6_371_000
 _STEPS = 12  # Places and times are rounded to this share of "near", so that a hovering drone is few points.
 # Roboflow's versions, our tiles, DOTA's tiles, and what augmentation scripts append.
 _VERSION_MARK = re.compile(r"\.rf\..*|_x\d+_y\d+(_\d+)?$|__[\d.]+__\d+___\d+$|[_-]aug(mented)?([_\d-].*)?$")
@@ -89,9 +89,8 @@ def _place_and_time(sample: Sample) -> tuple[int, ...] | None:
     camera = sample.camera
     if camera is None or camera.latitude is None or camera.longitude is None:
         return None
-    latitude, longitude = np.radians([camera.latitude, camera.longitude])
-    place = np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)
+    (place,) = in_space([Place(camera.latitude, camera.longitude)])
     clock = datetime.fromisoformat(camera.time).replace(tzinfo=None) if camera.time else datetime.min
     minutes = (clock - datetime.min).total_seconds() / 60
-    in_near_units = (*(part * _EARTH_RADIUS / NEAR_METRES for part in place), minutes / NEAR_MINUTES)
+    in_near_units = (*(part / NEAR_METRES for part in place), minutes / NEAR_MINUTES)
     return tuple(round(value * _STEPS) for value in in_near_units)

@@ -1,6 +1,5 @@
 """What a photo's own file tells: its size, its rotation, its look, and where it was taken."""
 
-import hashlib
 from pathlib import Path
 
 from insulator_plugins.datasets.copies import FINGERPRINT_SOURCE_SIDE, fingerprint
@@ -17,7 +16,7 @@ def measure_photo(path: Path) -> Sample:
         *file.size,
         file.orientation,
         fingerprint=fingerprint(file.decode(at_least=FINGERPRINT_SOURCE_SIDE)),
-        checksum=hashlib.sha256(file.data).hexdigest(),
+        checksum=file.sha256(),
         camera=read_camera(file.stored),
         is_deep=file.is_deep,
     )

@@ -1,5 +1,6 @@
 """Finding photos in a folder tree, and opening them the way up that a viewer shows them."""
 
+import hashlib
 import struct
 import warnings
 from collections.abc import Iterator
@@ -72,6 +73,10 @@ class PhotoFile:
             self.data = file.read()
             self.stored = self._read_header(BytesIO(self.data))  # Not turned: for its metadata.
             self.is_deep = deep_pixels.is_deep(self.stored)  # More than 8 bits a channel.
+
+    def sha256(self) -> str:
+        """As `files.sha256` gives, without reading the file again."""
+        return hashlib.sha256(self.data).hexdigest()
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

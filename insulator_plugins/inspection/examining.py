@@ -1,6 +1,5 @@
 """From one photo's file to its result and pictures in the report."""
 
-import hashlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,7 +22,7 @@ def examine(name: str, path: Path, model: Model, report: ReportFolder) -> Result
         photo = Photo(file)
         insulators, defects = _findings(photo, model, report)
         status = photo_status(insulators, defects)
-        checksum = hashlib.sha256(file.data).hexdigest()
+        checksum = file.sha256()
         result = Result(name, status, camera, None, checksum, *file.size, insulators=insulators, defects=defects)
         result = _with_pictures(result, photo, report)
     except PhotoError as error:

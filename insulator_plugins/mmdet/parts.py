@@ -32,6 +32,8 @@ def width_for(neck: str, out_channels: int | Sequence[int] | None) -> dict[str, 
 
 def _backbone(core: Any) -> type:
     class Backbone(core, BaseModule):
+        frozen_stages, norm_eval = 0, False  # the core calls `train` while it is being built
+
         def __init__(
             self,
             out_indices: Sequence[int] | None = None,
@@ -63,9 +65,9 @@ def _backbone(core: Any) -> type:
 
         def train(self, mode: bool = True) -> Any:
             super().train(mode)
-            for stage in self.stages[: self.frozen_stages] if getattr(self, "frozen_stages", 0) else ():
+            for stage in self.stages[: self.frozen_stages] if self.frozen_stages else ():
                 stage.eval()
-            for norm in self.modules() if getattr(self, "norm_eval", False) else ():
+            for norm in self.modules() if self.norm_eval else ():
                 if isinstance(norm, _BatchNorm):
                     norm.eval()
             return self

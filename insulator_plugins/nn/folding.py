@@ -32,7 +32,3 @@ def fold_batch_norms(module: nn.Module) -> None:
 
 def _fits(conv: nn.Conv2d, norm: nn.BatchNorm2d) -> bool:
     return conv.out_channels == norm.num_features  # timm's lambda layer normalises a part of the output
-
-
-def has_batch_norms(module: nn.Module) -> bool:
-    return any(isinstance(child, nn.BatchNorm2d) for child in module.modules())

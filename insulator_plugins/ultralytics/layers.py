@@ -12,7 +12,11 @@ def our_layers(model: Any) -> list[Any]:
     layers = getattr(model, "model", None)
     if not isinstance(layers, torch.nn.Sequential):
         return []
-    return [layer for layer in layers if str(vars(layer).get("type")).startswith("insulator_plugins.")]
+    return [layer for layer in layers if is_our_layer(layer)]
+
+
+def is_our_layer(layer: torch.nn.Module) -> bool:
+    return str(vars(layer).get("type")).startswith("insulator_plugins.")
 
 
 def plugin_head(model: Any) -> Any:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from insulator_plugins.errors import InsulatorError
+from insulator_plugins.nn import PretrainedBackbone
 from insulator_plugins.zoo import safetensors
 from insulator_plugins.zoo.specs import Detector, list_models, read_spec
 from insulator_plugins.zoo.weights import WEIGHTS
@@ -28,7 +29,7 @@ def create_model(name: str, *, num_classes: int | None = None, pretrained: bool 
     spec = read_spec(name)
     model = Detector(spec if num_classes is None else replace(spec, num_classes=num_classes))
     if pretrained:
-        if not hasattr(model.backbone, "load_pretrained"):
+        if not isinstance(model.backbone, PretrainedBackbone):
             raise InsulatorError(f"{name} has no trunk with pretrained weights")
-        model.backbone.load_pretrained(pretrained)  # type: ignore[operator]
+        model.backbone.load_pretrained(pretrained)
     return model

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from insulator_plugins.imaging.camera import Camera
+from insulator_plugins.imaging.earth import Place
 from insulator_plugins.imaging.rectangles import Rect
-from insulator_plugins.inspection.geometry.earth import Place
 
 TOWER = Place(48.2, 11.5)
 WIDTH, HEIGHT, FOCAL = 4000, 2250, 2850  # The true focal length is 3% off the 24 mm that is recorded.

@@ -9,9 +9,9 @@ from inspection.reports import circled, make_report, photo
 from inspection.simulated import HEIGHT, TOWER, WIDTH, neighbours, orbit, shoot
 
 from insulator_plugins.imaging.camera import read_camera
+from insulator_plugins.imaging.earth import Place
 from insulator_plugins.imaging.photos import PhotoFile
 from insulator_plugins.imaging.rectangles import Rect
-from insulator_plugins.inspection.geometry.earth import Place
 from insulator_plugins.inspection.geometry.joining import join
 from insulator_plugins.inspection.geometry.rays import locate, sight
 

@@ -9,7 +9,7 @@ from inspection.reports import BOX, make_report, photo
 
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.imaging.camera import Camera
-from insulator_plugins.inspection.geometry.earth import Place
+from insulator_plugins.imaging.earth import Place
 from insulator_plugins.inspection.outputs import write_outputs
 from insulator_plugins.inspection.towers.grouping import group_photos
 from insulator_plugins.inspection.towers.tower_file import read_towers

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from insulator_plugins.cli import app
 from insulator_plugins.detection.boxes import Targets
-from insulator_plugins.nn.folding import fold_batch_norms, has_batch_norms
+from insulator_plugins.nn.folding import fold_batch_norms
 from insulator_plugins.zoo.listing import listing
 from insulator_plugins.zoo.specs import Detector, ModelSpec, list_models, read_spec
 
@@ -59,7 +59,7 @@ def test_folding_removes_every_batch_norm_and_keeps_the_output(name):
     image = torch.rand(1, 3, 64, 128).double()
     expected = model.backbone(image), model(image)
     fold_batch_norms(model)
-    assert not has_batch_norms(model)
+    assert not any(isinstance(layer, torch.nn.BatchNorm2d) for layer in model.modules())
     torch.testing.assert_close((model.backbone(image), model(image)), expected)
 
 

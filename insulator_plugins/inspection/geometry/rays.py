@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from insulator_plugins.imaging.camera import Camera
+from insulator_plugins.imaging.earth import Place
 from insulator_plugins.imaging.rectangles import Rect
-from insulator_plugins.inspection.geometry.earth import Place
 
 MIN_PARALLAX = 10  # Degrees. With less, a compass error of one degree moves the point by over a tenth of its distance.
 NEAREST, FARTHEST = 1.5, 80  # Metres from a camera at which a defect can be.

@@ -1,6 +1,5 @@
 """The photos that a report was made from, where they are still at hand."""
 
-import hashlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,7 +25,7 @@ def open_original(report: ReportFolder, result: Result) -> PhotoFile | None:
         file = PhotoFile(path)
     except PhotoError:
         return None
-    return file if hashlib.sha256(file.data).hexdigest() == result.sha256 else None
+    return file if file.sha256() == result.sha256 else None
 
 
 def link_photos(report: ReportFolder, photos: Path) -> None:

@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from insulator_plugins.imaging.camera import Camera
-from insulator_plugins.inspection.geometry.earth import Place, in_space, middle
+from insulator_plugins.imaging.earth import Place, in_space, middle
 from insulator_plugins.spelling import name_key
 
 # Metres.

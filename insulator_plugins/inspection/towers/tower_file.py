@@ -12,7 +12,7 @@ from zipfile import BadZipFile, ZipFile
 from lxml import etree
 
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.inspection.geometry.earth import Place
+from insulator_plugins.imaging.earth import Place
 from insulator_plugins.inspection.towers.tower_table import Entry, name_among, table_entries
 
 MAX_BYTES = 50_000_000

@@ -14,7 +14,7 @@ from ultralytics.nn import tasks
 
 from insulator_plugins.detection.soft_nms import parse_soft_nms
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.nn import Level
+from insulator_plugins.nn import Level, PretrainedBackbone
 from insulator_plugins.ultralytics.building import rows
 from insulator_plugins.ultralytics.building.row_errors import check_model, check_row, naming_the_row, sources_of
 from insulator_plugins.ultralytics.building.row_names import our_name
@@ -113,7 +113,7 @@ def _build(row: list[Any], x: Any, host: StockParser, model: dict[str, Any]) -> 
         raise InsulatorError("one of its inputs is a list of feature maps")
     inputs = [Level(feature.shape[1], PROBE_SIZE // feature.shape[2]) for feature in maps]
     layer: Any = rows.build(row, inputs, host, model)
-    if hasattr(layer, "load_pretrained"):
+    if isinstance(layer, PretrainedBackbone):
         layer.load_pretrained()
     return layer
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.ultralytics.host import wraps
-from insulator_plugins.ultralytics.layers import our_layers
+from insulator_plugins.ultralytics.layers import is_our_layer, our_layers
 
 
 def attach(distill: Any) -> None:
@@ -27,7 +27,7 @@ def attach(distill: Any) -> None:
 
     @wraps(distill, "FeatureHook.__call__")
     def store_each_level(stock: Callable[..., Any], hook: Any, layer: Any, inputs: Any, output: Any) -> Any:
-        if str(vars(layer).get("type")).startswith("insulator_plugins.") and isinstance(output, list):
+        if is_our_layer(layer) and isinstance(output, list):
             return hook.feat_dict.update(enumerate(output))  # the host keeps one hook on a row
         return stock(hook, layer, inputs, output)
 

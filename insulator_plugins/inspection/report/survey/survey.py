@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.inspection.geometry.earth import Place
+from insulator_plugins.imaging.earth import Place
 from insulator_plugins.inspection.report.folder import PICTURES, ReportFolder, write_json
 from insulator_plugins.inspection.report.survey.journal import Journal
 from insulator_plugins.inspection.report.survey.marks import Mark, model_marks
