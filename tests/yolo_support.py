@@ -3,6 +3,7 @@
 import pytest
 import torch
 import yaml
+from support import unsettle_batch_norms
 from ultralytics import YOLO
 
 SHORT_RUN = {"imgsz": 128, "batch": 4, "nbs": 4, "epochs": 1, "plots": False, "val": False, "device": "cpu"}
@@ -28,6 +29,14 @@ def tiny_yaml(folder, family="v5", backbone=None, **head_settings):
     rows = [[-1, 1, name, [settings]] for name, settings in (backbone or usual_backbone, neck)]
     rows.append([-1, 1, head, ["nc", head_settings]])
     return write_yaml(folder / f"tiny_{family}.yaml", rows[:1], rows[1:], soft_nms=family == "v5")
+
+
+def with_statistics(description):
+    """A checkpoint of the model that counts as trained, since its BatchNorm statistics have moved."""
+    model = YOLO(description)
+    unsettle_batch_norms(model.model)
+    model.save(description.with_suffix(".pt"))
+    return description.with_suffix(".pt")
 
 
 def small_stock_yaml(folder):

@@ -16,6 +16,9 @@ from mmengine.runner import Runner
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.mmdet.registry import register
 from insulator_plugins.mmdet.runners import detector_of
+from insulator_plugins.nn.pretrained import is_random
+
+_NEVER_FROZEN = "insulator_random_backbone"  # in the runner's messages, which a resumed run gets back
 
 
 @register(HOOKS)
@@ -47,7 +50,10 @@ def _transforms(dataset: Any) -> Iterator[Any]:
 @register(HOOKS)
 @dataclass
 class FreezeBackboneHook(Hook):
-    """Holds the backbone and its BatchNorm statistics for the first `epochs`, at their own `batch_size`."""
+    """Holds the backbone and its BatchNorm statistics for the first `epochs`, at their own `batch_size`.
+
+    A backbone without trained weights is never held.
+    """
 
     epochs: int
     batch_size: int | None = None
@@ -59,11 +65,12 @@ class FreezeBackboneHook(Hook):
         self.trainable = [parameter for parameter in self.backbone.parameters() if parameter.requires_grad]
         self.usual_batch_size = runner.train_dataloader.batch_sampler.batch_size
         self.frozen: bool | None = None
-        has_weights = (
-            runner.cfg.get("load_from") or getattr(self.backbone, "pretrained", None) or self.backbone.init_cfg
-        )
-        if self.epochs and runner.epoch == 0 and not has_weights:
-            runner.logger.warning("Freezing a random backbone. Set load_from, or model.backbone.pretrained.")
+        loaded = bool(runner.cfg.get("load_from") or getattr(self.backbone, "init_cfg", None))
+        if self.epochs and runner.epoch == 0 and is_random(self.backbone, loaded):
+            runner.logger.info("The backbone has no trained weights, so it is not frozen.")
+            runner.message_hub.update_info(_NEVER_FROZEN, True)
+        if runner.message_hub.get_info(_NEVER_FROZEN):
+            self.epochs = 0
 
     def before_train_epoch(self, runner: Runner) -> None:
         if (frozen := runner.epoch < self.epochs) == self.frozen:

@@ -7,7 +7,7 @@ import torch
 import yaml
 from mmdet_adapter import two_ranks
 from mmdet_adapter.harness import NO_VALIDATION, EachStep, load, log_of, narrow_runner
-from support import run
+from support import run, unsettle_batch_norms
 
 from insulator_plugins.resources import RECIPES
 
@@ -58,6 +58,7 @@ def test_recipe_says_what_its_ultralytics_twin_does(path):
 def test_mobilenet_recipe_freezes_then_trains_and_resumes_in_either_phase(dataset, tmp_path):
     def train(work_dir, options):
         runner = narrow_runner(dataset, work_dir, {**SHORT, **SHORT_FREEZE, **options}, "recipes/mobilenet.py")
+        unsettle_batch_norms(runner.model.backbone)
         steps = EachStep(runner, lambda runner, batch: (len(batch["inputs"]), state(runner.model.backbone)))
         runner.train()
         return runner, *zip(*steps.seen, strict=True)
@@ -71,7 +72,6 @@ def test_mobilenet_recipe_freezes_then_trains_and_resumes_in_either_phase(datase
         "Epoch 1: backbone frozen, batch 4",
         "Epoch 3: backbone training, batch 2",
     ]
-    assert "Freezing a random backbone" in log_of(runner)
 
     for epoch, done, still_frozen in ((1, 2, 2), (2, 4, 0)):
         options = {"resume": True, "load_from": str(tmp_path / f"epoch_{epoch}.pth")}
@@ -79,6 +79,17 @@ def test_mobilenet_recipe_freezes_then_trains_and_resumes_in_either_phase(datase
         assert resumed_batches == batches[done:]
         assert [torch.equal(backbone, backbones[0]) for backbone in later] == [True] * still_frozen + [False] * 8
         assert logged(resumed, "lr") == logged(runner, "lr")[done:]
+
+
+def test_a_backbone_without_trained_weights_is_not_frozen_even_after_a_resume(dataset, tmp_path):
+    for epochs in (1, 2):
+        options = {**SHORT, **SHORT_FREEZE, "train_cfg.max_epochs": epochs, "resume": True}
+        runner = narrow_runner(dataset, tmp_path, options, "recipes/mobilenet.py")
+        steps = EachStep(runner, lambda runner, batch: (len(batch["inputs"]), state(runner.model.backbone)))
+        runner.train()
+        batches, backbones = zip(*steps.seen, strict=True)
+        assert batches == (2,) * 4
+        assert not torch.equal(backbones[0], backbones[-1])
 
 
 def test_yolov5_recipe_gives_weights_and_biases_their_own_rates(dataset, tmp_path):

@@ -12,6 +12,7 @@ import torch
 def main(dataset):
     sys.path.insert(0, str(Path(__file__).parents[1]))
     from mmdet_adapter.harness import EachStep, narrow_runner
+    from support import unsettle_batch_norms
 
     torch.distributed.init_process_group("gloo")
     options = {
@@ -33,6 +34,7 @@ def main(dataset):
         runner = narrow_runner(
             dataset, "run", {**options, "train_cfg.max_epochs": epochs}, "recipes/yolov5_baseline.py"
         )
+        unsettle_batch_norms(runner.model.module.backbone)  # or it would not be frozen
         steps = EachStep(runner, probe)
         model = runner.train().module
         seen += steps.seen

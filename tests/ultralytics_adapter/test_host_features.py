@@ -10,7 +10,7 @@ from ultralytics.engine.exporter import export_formats
 from ultralytics.nn import distill_model
 from ultralytics.utils import DEFAULT_CFG_DICT
 from ultralytics.utils.export.tensorflow import tf_wrapper
-from yolo_support import tiny_yaml
+from yolo_support import tiny_yaml, with_statistics
 
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.ultralytics.export_formats import REFUSED, SUPPORTED
@@ -82,7 +82,7 @@ def test_freezing_rows_that_are_not_there_names_the_cure(freeze, short_run, tmp_
 
 
 def test_a_smaller_batch_after_running_out_of_memory_outlasts_the_frozen_phase(short_run, tmp_path):
-    model, sizes = YOLO(tiny_yaml(tmp_path)), []
+    model, sizes = YOLO(with_statistics(tiny_yaml(tmp_path))), []
 
     def limit_memory(_, inputs):
         if len(inputs[0]) > 4:

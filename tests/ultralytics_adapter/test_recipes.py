@@ -4,7 +4,7 @@ import math
 import pytest
 import torch
 from ultralytics import YOLO
-from yolo_support import Interrupted, tiny_yaml
+from yolo_support import Interrupted, tiny_yaml, with_statistics
 
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.ultralytics.layers import plugin_head
@@ -53,7 +53,7 @@ def test_the_mobilenet_recipe_keeps_its_phases_through_resume(shortened, tmp_pat
     watcher = Watcher(stop_after=1)
     arguments = shortened | {"epochs": 4, "freeze_epochs": 2, "freeze_batch": 4}
     with pytest.raises(Interrupted):
-        watcher.train(tiny_yaml(tmp_path, "v4"), cfg="recipe_mobilenet.yaml", **arguments)
+        watcher.train(with_statistics(tiny_yaml(tmp_path, "v4")), cfg="recipe_mobilenet.yaml", **arguments)
     watcher.stop_after = None
     watcher.train(watcher.model.trainer.last, resume=True)
 
@@ -63,18 +63,28 @@ def test_the_mobilenet_recipe_keeps_its_phases_through_resume(shortened, tmp_pat
         rates = [float(row["lr/pg0"]) for row in csv.DictReader(log)]
     cosine = [0.0001 + 0.0099 * (1 + math.cos(math.pi * epoch / 4)) / 2 for epoch in range(4)]
     assert rates == pytest.approx(cosine, rel=1e-4)
-    for line in ("is untrained", "Epoch 2: backbone frozen, batch 4", "Epoch 3: backbone training, batch 2"):
+    for line in ("Epoch 2: backbone frozen, batch 4", "Epoch 3: backbone training, batch 2"):
         assert line in host_log.text
 
     watcher.train(watcher.model.trainer.last, **shortened, epochs=1)  # fine-tuning inherits no recipe
     assert not watcher.epochs[-1]["frozen"]
 
 
+def test_a_backbone_without_trained_weights_is_not_frozen_even_after_a_resume(shortened, tmp_path, host_log):
+    watcher = Watcher(stop_after=1)
+    with pytest.raises(Interrupted):
+        watcher.train(tiny_yaml(tmp_path, "v4"), cfg="recipe_mobilenet.yaml", **shortened, epochs=2)
+    watcher.stop_after = None
+    watcher.train(watcher.model.trainer.last, resume=True)
+    assert [(epoch["frozen"], epoch["steps"]) for epoch in watcher.epochs] == [(False, 4)] * 2
+    assert "no trained weights, so it is not frozen" in host_log.text
+
+
 @pytest.mark.parametrize("recipe", ["recipe_yolov5.yaml", "recipe_yolov5_baseline.yaml"])
 def test_the_yolov5_recipes_warm_up_and_decay_biases_linearly(recipe, shortened, tmp_path):
     watcher = Watcher()
     baseline = {"freeze_epochs": 1, "freeze_batch": 4} if "baseline" in recipe else {}
-    watcher.train(tiny_yaml(tmp_path), cfg=recipe, **shortened, **baseline, epochs=4, warmup_epochs=1)
+    watcher.train(with_statistics(tiny_yaml(tmp_path)), cfg=recipe, **shortened, **baseline, epochs=4, warmup_epochs=1)
 
     assert [epoch["frozen"] for epoch in watcher.epochs] == [bool(baseline), False, False, False]
     assert watcher.epochs[0]["rates"][0] == pytest.approx({"weight": 0.001, "bn": 0.001, "bias": 0.1})

@@ -11,11 +11,12 @@ import torch
 
 def test_two_ranks_keep_equal_weights_through_freezing_and_resume(short_run, tmp_path):
     from support import run
-    from yolo_support import tiny_yaml
+    from yolo_support import tiny_yaml, with_statistics
 
     model = tiny_yaml(tmp_path, anchors="auto")
     arguments = short_run | {
         "model": str(model),
+        "pretrained": str(with_statistics(model)),
         "epochs": 3,
         "freeze_epochs": 2,
         "freeze_batch": 8,

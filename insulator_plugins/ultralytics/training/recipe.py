@@ -7,7 +7,7 @@ from ultralytics.data import build_dataloader
 from ultralytics.utils import LOCAL_RANK
 
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.nn.pretrained import is_untrained
+from insulator_plugins.nn.pretrained import is_random
 from insulator_plugins.ultralytics.arguments import RECIPE_KEY
 from insulator_plugins.ultralytics.host import log
 from insulator_plugins.ultralytics.layers import plugin_head
@@ -33,9 +33,8 @@ class Recipe:
         self.optimizer: Any = None
         self.always_frozen = list(self.trainer.freeze_layer_names)
         self.backbone = self.model.model[: len(self.model.yaml["backbone"])]
-        has_published_weights = any(getattr(layer, "pretrained", False) for layer in self.backbone)
-        if self.freeze_epochs and not (self.trainer.resume or has_published_weights) and is_untrained(self.backbone):
-            log("The backbone to freeze is untrained. Give imagenet=True or pretrained=FILE.pt.", warning=True)
+        if self.freeze_epochs and not self.trainer.resume:
+            self._never_freeze_random_weights()
         if self.smooth_labels:
             plugin_head(self.model).label_smoothing = self.smooth_labels
 
@@ -54,6 +53,14 @@ class Recipe:
             self.frozen, self.current_loader = frozen, self.trainer.train_loader
             batch = self.trainer.train_loader.batch_size * max(self.trainer.world_size, 1)
             log(f"Epoch {self.trainer.epoch + 1}: backbone {'frozen' if frozen else 'training'}, batch {batch}")
+
+    def _never_freeze_random_weights(self) -> None:
+        arguments = self.trainer.args
+        if is_random(
+            self.backbone, any(str(start).endswith(".pt") for start in (arguments.model, arguments.pretrained))
+        ):
+            log("The backbone has no trained weights, so it is not frozen, and trains from the first epoch.")
+            self.freeze_epochs = self.model.yaml[RECIPE_KEY]["freeze_epochs"] = 0  # for resuming too
 
     def _follow_smaller_batch(self) -> None:
         """Out of memory, the host halves its batch and starts the epoch again. The frozen one is halved with it."""
