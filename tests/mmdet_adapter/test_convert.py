@@ -119,3 +119,15 @@ def test_a_released_checkpoint_gives_the_output_that_it_was_saved_with():
     _, scores = model.bbox_head.head.decode(model(torch.linspace(0, 1, 3 * 64 * 64).view(1, 3, 64, 64)))
     expected = YOLO(stored / "task_aligned_0.1.pt").ckpt["output"][:, 4:].transpose(1, 2)
     torch.testing.assert_close(scores, expected, atol=1e-3, rtol=1e-3)
+
+
+def test_a_released_run_gives_its_output_in_both_hosts(tmp_path):
+    stored, image = (
+        REPOSITORY / "tests/stored/interrupted_0.2.pth",
+        torch.linspace(0, 1, 3 * 64 * 64).view(1, 3, 64, 64),
+    )
+    model = mmdet_model(stored)
+    found = torch.cat(model.bbox_head.head.decode(model(image)), dim=2)
+    torch.testing.assert_close(found, torch.load(stored)["output"], atol=1e-4, rtol=1e-3)
+    convert(stored, tmp_path / "model.pt")
+    assert_same_outputs(model, YOLO(tmp_path / "model.pt"))
