@@ -53,13 +53,13 @@ def _around_gap(canvas: Canvas, number: int, string: String, gap: range) -> Rect
     start = design.shell_at(gap.start) - _GAP_START * design.pitch
     stop = min(design.shell_at(gap.stop) - _GAP_STOP * design.pitch, design.start_of(design.count))
     along = np.linspace(start, stop, 20)
-    if _share_seen(canvas, number, string.points(along)[:, 0]) < _MIN_SHARE_OF_GAP_SEEN:
+    if share_seen(canvas, number, string.points(along)[:, 0]) < _MIN_SHARE_OF_GAP_SEEN:
         return None
     outline = project(canvas, string.points(along, GAP_RADIUS)).reshape(-1, 2)
     return Rect(*np.rint([*outline.min(0), *outline.max(0)]).astype(int).tolist())
 
 
-def _share_seen(canvas: Canvas, number: int, points_on_axis: np.ndarray) -> float:
+def share_seen(canvas: Canvas, number: int, points_on_axis: np.ndarray) -> float:
     """Pins and caps fill a string's axis, so a pixel there shows that string unless something hides it."""
     pixels = np.floor(project(canvas, points_on_axis)).astype(int)
     columns, rows = pixels[((pixels >= 0) & (pixels < canvas.depth.shape[::-1])).all(1)].T

@@ -42,7 +42,7 @@ def render_scene(random: Generator, ground: np.ndarray | None = None) -> Scene:
     """`ground` is a picture of SIZE, from 0 to 1. Without it, sky or ground is painted."""
     radius = log_uniform(random, *DISC_RADII)
     distance = max(random.uniform(900, 3500) / radius, _MIN_DISTANCE)
-    day, steelwork = _daylight(random), Steelwork()
+    day, steelwork = random_daylight(random), Steelwork()
     strings = _build(random, steelwork, radius, distance)
 
     is_close_up = radius >= _CLOSE_UP_RADIUS
@@ -64,7 +64,7 @@ def render_scene(random: Generator, ground: np.ndarray | None = None) -> Scene:
     return Scene(picture, [box.mapped(lambda x, y: (x / fineness, y / fineness)) for box in boxes])
 
 
-def _daylight(random: Generator) -> Daylight:
+def random_daylight(random: Generator) -> Daylight:
     sun = unit(random.normal(0, 1, 3) - 0.9 * AHEAD)  # More often behind the camera than before it.
     zenith = unit(sun + random.normal(0, 0.6, 3))
     if happens(random, _SUNNY_SHARE):

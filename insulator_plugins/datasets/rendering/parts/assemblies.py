@@ -13,9 +13,10 @@ from insulator_plugins.datasets.rendering.parts.steelwork import Steelwork
 from insulator_plugins.datasets.rendering.parts.strings import String
 from insulator_plugins.datasets.rendering.parts.towers import Tower
 
-V_SHARE, DOUBLE_SHARE = 0.15, 0.15
+V_SHARE, DOUBLE_SHARE = 0.15, 0.25
 TENSION_SHARE = 0.45  # Of those that are no V. The others are suspension strings.
 RING_SHARE, COMPOSITE_RING_SHARE, HORN_SHARE = 0.2, 0.7, 0.15
+RACKET_SHARE = 0.3  # Of twin strings.
 _V_YOKE_HALF_WIDTH = 1.1
 
 
@@ -40,10 +41,12 @@ class Line:
         )
 
     def parallel_strings(self, frame: Frame, count: int, in_tension: bool) -> list[String]:
-        half_width = (count - 1) * self._random.uniform(1.4, 2.1)
+        half_width = (count - 1) * self._random.uniform(1.15, 2.1)
         sag = self._random.normal(0, 0.025) * self.design.length * in_tension
         strings = [self._string(frame.moved(y=2 * half_width * index), sag) for index in range(count)]
         top, bottom = frame.moved(0.15, half_width).turned(math.pi), frame.moved(self.design.length - 0.15, half_width)
+        if count > 1 and happens(self._random, RACKET_SHARE):
+            self._hardware.racket_rings(bottom, half_width + 1.5)
         if count > 1:
             top, bottom = self._hardware.yoke(top, half_width), self._hardware.yoke(bottom, half_width)
         top, bottom = self._links(top, 2 + 2 * in_tension), self._links(bottom, 1 + in_tension)

@@ -44,10 +44,10 @@ class Damage:
 
 
 def random_damage(random: Generator, material: Material, design: Design, radius_in_pixels: float) -> Damage:
-    marks = [_droppings(random, design)] if happens(random, SOILED_SHARE) else []
+    marks = [random_droppings(random, design)] if happens(random, SOILED_SHARE) else []
     if happens(random, HEALTHY_SHARE):
         return Damage(marks=tuple(marks))
-    gaps = _gaps(random, design.count, by_share(random, material.gaps))
+    gaps = random_gaps(random, design.count, by_share(random, material.gaps))
     if radius_in_pixels >= _MIN_RADIUS_FOR_MARKS:
         discs = random.permutation(sorted(set(range(design.count)) - Damage(gaps).missing))
         makers = [_chip] * by_share(random, material.chips) + [_burn] * by_share(random, material.burns)
@@ -55,7 +55,7 @@ def random_damage(random: Generator, material: Material, design: Design, radius_
     return Damage(gaps, tuple(marks))
 
 
-def _gaps(random: Generator, discs: int, wanted: int) -> tuple[range, ...]:
+def random_gaps(random: Generator, discs: int, wanted: int) -> tuple[range, ...]:
     gaps: list[range] = []
     for _ in range(wanted):
         length = by_share(random, _GAP_LENGTHS)
@@ -77,7 +77,7 @@ def _burn(random: Generator, design: Design, disc: int) -> Mark:
     return _mark(random, BURN, along, span=0.35, radius=random.uniform(0.55, 0.9), size=random.uniform(0.12, 0.3))
 
 
-def _droppings(random: Generator, design: Design) -> Mark:
+def random_droppings(random: Generator, design: Design) -> Mark:
     along = design.length * random.random() ** 2  # Birds sit on the tower, so its end gets the most.
     return _mark(random, DROPPING, along, span=random.uniform(2, 7), radius=0, size=random.uniform(0.4, 1.1))
 

@@ -44,6 +44,17 @@ class Hardware:
             bracket = frame.at(np.array([0, 0.15, 1]) * reach, np.array([0, 0.6, 1]) * side)
             self._steelwork.sweep(bracket, STRAP, 0.18, self._aluminium)
 
+    def racket_rings(self, frame: Frame, half_width: float) -> None:
+        """A long loop to either side of the origin, which shields the live ends of twin strings."""
+        length, height = self._random.uniform(2, 4), self._random.uniform(1.2, 2.2)
+        width = self._random.uniform(0.12, 0.3)
+        along, up = (np.sign(wave) * np.abs(wave) ** 0.6 for wave in (np.cos(_TURN), np.sin(_TURN)))
+        for side in (-half_width, half_width):
+            loop = frame.at(length * along, side, height * up)
+            self._steelwork.sweep(loop, ROUND, width, self._aluminium, flat_to=frame.axes[1])
+            bracket = frame.at(np.array([1.0, 0.0]), np.array([0, side]), np.array([0, height]))
+            self._steelwork.sweep(bracket, STRAP, 0.18, self._aluminium)
+
     def arcing_horn(self, frame: Frame, reach: float) -> None:
         horn = frame.at(np.array([0, 0, 0.1, 0.35, 0.9, 1]) * reach, np.array([0, 0.9, 1.4, 1.7, 1.9, 2.2]))
         self._steelwork.sweep(horn, ROUND, 0.11, self._steel, flat_to=frame.axes[2])

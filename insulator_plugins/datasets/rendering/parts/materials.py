@@ -1,16 +1,18 @@
 """Glass, porcelain, composite and steel: how each looks, and how it fails."""
 
+import colorsys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
 
-from insulator_plugins.datasets.rendering.chance import by_share, log_uniform, one_of
+from insulator_plugins.datasets.rendering.chance import by_share, happens, log_uniform, one_of
 from insulator_plugins.datasets.rendering.parts.designs import Design, random_discs, random_rod
 from insulator_plugins.datasets.rendering.tracing.compiled import Vector, vector
 from insulator_plugins.datasets.rendering.tracing.records import Finish
 
+_ANY_COLOUR_SHARE = 0.45  # Coatings, tints and glazes come in more colours than a list holds.
 _BARE_CERAMIC = (0.8, 0.76, 0.66)
 _SCORCH_ON_BROWN, _SCORCH_ON_GREY = (0.6, 0.33, 0.13), (0.2, 0.17, 0.13)
 _STEEL_TINTS = {(1, 1, 1.06): 0.45, (1, 1, 1): 0.3, (1, 0.82, 0.7): 0.17, (0.7, 0.38, 0.24): 0.08}  # New to rusty.
@@ -77,7 +79,10 @@ def random_steel(random: Generator) -> np.ndarray:
 
 def random_finish(random: Generator, material: Material) -> Finish:
     shade = random.uniform(0.8, 1.2) * random.uniform(0.93, 1.07, 3)
-    red, _, blue = shell = vector(np.minimum(shade * one_of(random, material.colours), 0.95))
+    colour = one_of(random, material.colours)
+    if happens(random, _ANY_COLOUR_SHARE):
+        colour = colorsys.hsv_to_rgb(random.random(), random.uniform(0, 0.8), random.uniform(0.08, 0.9))
+    red, _, blue = shell = vector(np.minimum(shade * colour, 0.95))
     return Finish(
         shell=shell,
         metal=vector(random_steel(random)),
