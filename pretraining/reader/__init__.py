@@ -1,0 +1,1 @@
+"""Training the string reader, on synthetic strips alone."""
