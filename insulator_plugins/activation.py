@@ -14,23 +14,42 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
-# Host module -> the modules of `ultralytics/hooks` whose `attach` runs right after it. They are hooked one by
-# one because the host loads lazily: `cfg=` is resolved before any model code is imported.
-HOOKS = {
-    "ultralytics.utils.checks": ("bare_names",),
-    "ultralytics.utils.torch_utils": ("flops",),
-    "ultralytics.cfg": ("settings",),
-    "ultralytics.nn.tasks": ("building", "loading", "running"),
-    "ultralytics.nn.distill_model": ("distillation",),
-    "ultralytics.engine.model": ("methods",),
-    "ultralytics.engine.trainer": ("training", "optimizer"),
-    "ultralytics.engine.exporter": ("export",),
-    "ultralytics.models.yolo.detect.val": ("validation",),
-    "ultralytics.models.yolo.detect.predict": ("prediction",),
+# A module of the host -> the hooks of `ultralytics/hooks` that run right after it -> the tasks that would go wrong
+# without each, and so stop. Where none is named, only the hook's own feature is lost.
+# Modules are hooked one by one because the host loads lazily: `cfg=` is resolved before any model code is imported.
+HOOKS: "dict[str, dict[str, tuple[str, ...]]]" = {
+    "ultralytics.utils.checks": {"settings.bare_names": ()},
+    "ultralytics.utils.torch_utils": {"network.flops": ()},
+    "ultralytics.cfg": {"settings.plugin_arguments": (), "settings.default_iou": ()},
+    "ultralytics.nn.tasks": {
+        "building.yaml_rows": ("build", "train"),
+        "building.batch_norm_settings": ("build", "train"),
+        "building.variants": (),
+        "building.row_errors": (),
+        "loading.checkpoints": ("train",),
+        "loading.missing_plugin_guard": ("train",),
+        "loading.weight_transfer": ("train",),
+        "network.loss": ("train",),
+        "network.fast_cpu_training": (),
+        "network.forward_options": (),
+        "network.fusing": (),
+    },
+    "ultralytics.nn.distill_model": {"training.distillation": ("distill",)},
+    "ultralytics.engine.model": {
+        "modes.train": (),
+        "modes.tune": (),
+        "modes.val": (),
+        "modes.predict": (),
+        "modes.export": (),
+        "modes.reset_weights": (),
+    },
+    "ultralytics.engine.trainer": {"training.run_events": ("train",), "training.learning_rates": ("train",)},
+    "ultralytics.engine.exporter": {"export.metadata": ("export",), "export.soft_nms_in_graph": ("export with NMS",)},
+    "ultralytics.models.yolo.detect.val": {"postprocess.validation": ("train", "val")},
+    "ultralytics.models.yolo.detect.predict": {"postprocess.prediction": ("predict",)},
 }
 
-# What could not be hooked -> why. A fault stops the plugin's own models and arguments, and nothing else.
-FAULTS: "dict[str, str]" = {}
+FAULTS: "dict[str, str]" = {}  # each hook that could not be attached -> why
 
 
 def register() -> None:
@@ -56,11 +75,12 @@ def is_active() -> bool:
 def _attach(host_module: "ModuleType") -> None:
     from importlib import import_module
 
-    for name in HOOKS[host_module.__name__]:
+    for hook in HOOKS[host_module.__name__]:
+        file, _, function = hook.partition(".")
         try:
-            import_module(f"{__package__}.ultralytics.hooks.{name}").attach(host_module)
+            getattr(import_module(f"{__package__}.ultralytics.hooks.{file}"), function)(host_module)
         except Exception as error:  # this is in the middle of a stock user's `import ultralytics`
-            FAULTS[f"{host_module.__name__} ({name})"] = f"{type(error).__name__}: {error}"
+            FAULTS[hook] = f"{type(error).__name__}: {error}"
 
 
 class _ImportWatcher:

@@ -91,7 +91,9 @@ def _ultralytics() -> str:
 
 def _hooks() -> str:
     import_module("ultralytics")
-    host.require_hooks()
+    host.require_supported()
+    if lost := host.lost_hooks():
+        raise LookupError("these hooks are lost: " + "; ".join(f"{hook} ({cause})" for hook, cause in lost.items()))
     return "active"
 
 

@@ -24,7 +24,7 @@ from insulator_plugins.detection.boxes import from_centres
 from insulator_plugins.detection.soft_nms import SoftNMS
 from insulator_plugins.imaging.letterbox import letterbox
 from insulator_plugins.imaging.photos import list_photos, open_photo
-from insulator_plugins.ultralytics.suppression import suppressed_rows
+from insulator_plugins.ultralytics.nms import suppressed_rows
 
 BOXES_PER_OBJECT = 10
 ROUNDS = {3_000: 25, 30_000: 5}  # by the number of boxes

@@ -1,6 +1,7 @@
 """The `insulator` command. Each public module here is a subcommand: its function of the same name."""
 
 import io
+import os
 import pkgutil
 import sys
 from importlib import import_module
@@ -11,6 +12,7 @@ from typer.core import TyperGroup
 
 from insulator_plugins import __version__
 from insulator_plugins.errors import InsulatorError
+from insulator_plugins.ultralytics.hooks.offline import OFFLINE_SWITCHES
 
 
 class PlainErrors(TyperGroup):
@@ -40,6 +42,7 @@ def main(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
 ) -> None:
     """Find damaged insulators in drone photos."""
+    os.environ.update(OFFLINE_SWITCHES)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A terminal may lack the letters of a user's names.
 

@@ -9,8 +9,8 @@ from insulator_plugins.mmdet import (  # noqa: F401
     loading,
     nms,
     optimizer,
-    overwriting,
     parts,
     recipe,
     transforms,
+    work_dir,
 )

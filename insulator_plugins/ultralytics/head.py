@@ -11,12 +11,11 @@ from ultralytics.utils import DEFAULT_CFG_DICT
 from insulator_plugins.activation import register
 from insulator_plugins.detection.boxes import Targets, centres, from_centres, sizes
 from insulator_plugins.nn import Head
-from insulator_plugins.ultralytics.host import require_hooks
+from insulator_plugins.ultralytics.host import require_supported
 
 # Unpickling a checkpoint imports this module, and it must not then run without its Soft-NMS and its loss.
 register()
-require_hooks()
-
+require_supported()
 
 GAINS = ("box", "cls", "dfl")
 

@@ -30,8 +30,8 @@ def our_batch_norms(model: Any) -> list[torch.nn.BatchNorm2d]:
 
 
 def detector_in(model: Any) -> Any:
-    """Without the host's wrappers for several GPUs, compiling and distillation."""
-    for wrapped in ("module", "_orig_mod", "student_model"):
+    """Without the host's wrappers for several GPUs and distillation. A compiled model passes attributes through."""
+    for wrapped in ("module", "student_model"):
         model = getattr(model, wrapped, model)
     return model
 

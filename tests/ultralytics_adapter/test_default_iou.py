@@ -3,6 +3,8 @@
 import pytest
 from support import REPOSITORY
 from ultralytics import YOLO
+from ultralytics.models.yolo.detect import DetectionPredictor
+from ultralytics.utils import DEFAULT_CFG_DICT
 
 
 @pytest.mark.parametrize("export", [None, {}, {"nms": True}], ids=["checkpoint", "onnx", "onnx with nms"])
@@ -34,3 +36,14 @@ def test_a_released_checkpoint_gets_it_too(photo):
     model = YOLO(REPOSITORY / "tests/stored/yolov4_0.1.pt")
     model.predict(photo, imgsz=64)
     assert model.predictor.args.iou == 0.5
+
+
+def test_the_hosts_own_default_counts_as_given_when_it_is_passed_on(detector, photo):
+    exported = YOLO(checkpoint := detector("v4")).export(format="onnx")
+    for file in (checkpoint, exported):
+        model = YOLO(file)
+        model.predict(photo, iou=DEFAULT_CFG_DICT["iou"])
+        assert model.predictor.args.iou == 0.7
+    predictor = DetectionPredictor(overrides={"model": checkpoint, "save": False})
+    predictor(photo)
+    assert predictor.args.iou == 0.5

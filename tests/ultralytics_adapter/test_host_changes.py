@@ -2,8 +2,8 @@
 
 import inspect
 import json
-import sys
 import zipfile
+from contextlib import nullcontext
 from functools import reduce
 from importlib import import_module
 from types import SimpleNamespace
@@ -12,13 +12,28 @@ import pytest
 from support import REPOSITORY, run
 from ultralytics import YOLO
 from ultralytics.cfg import get_cfg
+from yolo_support import tiny_yaml
 
 from insulator_plugins import activation, doctor
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.ultralytics import host
+from insulator_plugins.ultralytics.hooks import building, patch
 
-host.require_hooks()  # which attaches them all
-ALL_WRAPPED = sorted(set(host.WRAPPED))
+assert not host.lost_hooks()  # which attaches them all
+ALL_WRAPPED = sorted(set(patch.WRAPPED))
+
+# What each task does, up to the point where it would stop for a lost hook.
+TASKS = {
+    "build": lambda yolo: YOLO(yolo.overrides["model"]),
+    "train": lambda yolo: yolo.train(trainer=started),
+    "val": lambda yolo: yolo.val(validator=started, data="unread.yaml"),
+    "predict": lambda yolo: yolo.predict("unread.jpg", predictor=started),
+    "export": lambda yolo: yolo.export(batch="refused by the host, if it gets that far"),
+}
+
+
+def started(*args, **kwargs):
+    raise TypeError("the task has started")
 
 
 @pytest.fixture
@@ -39,51 +54,72 @@ def without(module, path):
 
 
 @pytest.mark.parametrize("wrapped", ALL_WRAPPED)
-def test_a_missing_name_stops_only_our_models_and_arguments(wrapped, faults, monkeypatch):
+def test_a_missing_name_stops_only_the_tasks_that_need_it(wrapped, faults, monkeypatch, tmp_path):
+    ours = YOLO(tiny_yaml(tmp_path))
     module = max((name for name in activation.HOOKS if wrapped.startswith(f"{name}.")), key=len)
-    monkeypatch.setattr(host, "WRAPPED", [])
-    monkeypatch.setattr(host, "sys", SimpleNamespace(modules={"ultralytics": sys.modules["ultralytics"]}))
+    monkeypatch.setattr(patch, "WRAPPED", [])
+    monkeypatch.setattr(patch, "sys", SimpleNamespace(modules={}))
 
     activation._attach(without(import_module(module), wrapped.removeprefix(f"{module}.")))
 
-    assert list(faults) == [wrapped]
-    assert get_cfg(overrides={"epochs": 3}).epochs == 3
-    for ours in (lambda: YOLO("yolov5s_eca.yaml"), lambda: get_cfg(overrides={"soft_nms": True})):
-        with pytest.raises(InsulatorError, match=wrapped):
-            ours()
+    (hook,) = faults
+    assert get_cfg(overrides={"epochs": 3, "soft_nms": True}).epochs == 3
+    for task, start in TASKS.items():
+        if task in activation.HOOKS[module][hook]:
+            with pytest.raises(InsulatorError, match=f"cannot {task}: .*{wrapped}"):
+                start(ours)
+        else:
+            with nullcontext() if task == "build" else pytest.raises(TypeError, match=r"has started|that far"):
+                start(ours)
     assert any(one.state == doctor.FAULT and wrapped in one.detail for one in doctor._examine_ultralytics(""))
 
 
-def test_stock_models_train_in_a_host_where_every_wrapped_name_is_spelled_otherwise(short_run, photo, tmp_path):
-    names = {name.rpartition(".")[2] for name in ALL_WRAPPED} - {"load", "loss", "train", "predict", "forward"}
-    names = sorted(name for name in names - {"fuse", "tune"} if not name.startswith("__"))
-    script = f"""
-import re, sys
+RENAMING = """
+import re
 from importlib.machinery import SourceFileLoader
 original = SourceFileLoader.get_code
 def renamed(loader, name):
     source = loader.get_source(name) if name.startswith("ultralytics.") else ""
-    changed = re.sub(r"\\b({"|".join(names)})\\b", r"\\1_2", source)
+    changed = re.sub(r"\\b({names})\\b", r"\\1_2", source)
     return original(loader, name) if changed == source else compile(changed, loader.path, "exec")
 SourceFileLoader.get_code = renamed
 from ultralytics import YOLO
+"""
+
+
+def test_a_renamed_distillation_helper_stops_distillation_alone(short_run, photo, tmp_path):
+    script = f"""{RENAMING.format(names="get_distill_layers")}
+model = YOLO("insulator_lite.pt")
+model.predict({str(photo)!r}, imgsz=64)
+try:
+    model.train(**{short_run!r}, distill_model="insulator_lite.pt")
+except ValueError as error:
+    print(error)
+"""
+    assert "so it cannot distill: " in run("python", "-c", script, cwd=tmp_path).splitlines()[-1]
+
+
+def test_stock_models_train_in_a_host_where_every_wrapped_name_is_spelled_otherwise(short_run, photo, tmp_path):
+    common = {"load", "loss", "train", "val", "predict", "export", "forward", "fuse", "tune"}
+    names = {name.rpartition(".")[2] for name in ALL_WRAPPED} - common
+    script = f"""{RENAMING.format(names="|".join(name for name in names if not name.startswith("__")))}
 model = YOLO("yolo11n.yaml")
 model.train(**{short_run | {"imgsz": 64}!r})
 model.predict({str(photo)!r})
 try:
-    YOLO({str(REPOSITORY / "tests/stored/yolov5_0.1.pt")!r})
+    YOLO({str(REPOSITORY / "tests/stored/yolov5_0.1.pt")!r}).predict({str(photo)!r})
 except ValueError as error:
     print(error)
 """
     assert "could not attach to Ultralytics" in run("python", "-c", script, cwd=tmp_path).splitlines()[-1]
 
 
-def test_new_and_renamed_parameters_reach_the_host(faults):
+def test_new_and_renamed_parameters_reach_the_host():
     def parse_model(description, channels=3, verbose=True, *, warehouse=None):
         return description, channels, verbose, warehouse
 
     tasks = SimpleNamespace(__name__="tasks", parse_model=parse_model)
-    import_module("insulator_plugins.ultralytics.hooks.building").attach(tasks)
+    building.yaml_rows(tasks)
     stock = {"backbone": [[-1, 1, "Conv", [8]]], "head": []}
     assert tasks.parse_model(description=stock, warehouse="w") == (stock, 3, True, "w")
     assert tasks.parse_model(stock, 1, False, warehouse="w") == (stock, 1, False, "w")

@@ -1,6 +1,11 @@
 """The plugin must not change anybody's existing pipeline."""
 
+from contextlib import suppress
+
+import pytest
+import torch
 from support import run
+from ultralytics.nn import tasks
 from ultralytics.utils import ROOT
 from yolo_support import train_until_interrupted
 
@@ -40,3 +45,14 @@ YOLO({str(last)!r}).train(resume=True)
 def test_no_name_shadows_a_stock_one():
     assert not [name for name in ROW_NAMES if is_stock_name(name)]
     assert not {path.stem for path in ROOT.rglob("*.yaml")} & set(list_models())
+
+
+@pytest.mark.parametrize("last_row", ["Conv", "DBRCBR", "NoSuchBlock"])
+def test_a_yamls_activation_stays_its_own(last_row):
+    rows = [[-1, 1, "Conv", [8]], [-1, 1, last_row, [8]]]
+    with suppress(KeyError, ValueError):
+        layers, _ = tasks.parse_model(
+            {"nc": 1, "activation": "torch.nn.ReLU()", "backbone": rows, "head": []}, 3, False
+        )
+        assert isinstance(layers[0].act, torch.nn.ReLU)
+    assert isinstance(tasks.Conv(3, 8).act, torch.nn.SiLU)

@@ -6,7 +6,6 @@ from typing import Any
 
 import torch
 from torch import nn
-from ultralytics.nn import tasks
 
 Channels = int | list[int]  # of a row's one input, or of each in its list
 
@@ -20,11 +19,7 @@ class StockParser:
             self._model = model | {"scale": next(iter(model["scales"]))}  # as the host assumes, with a warning
 
     def parse(self, rows: list[Any]) -> Any:
-        default_activation = tasks.Conv.default_act  # a YAML's `activation` would leak into later models
-        try:
-            return self._stock_parse({**self._model, "backbone": copy.deepcopy(rows), "head": []})
-        finally:
-            tasks.Conv.default_act = default_activation
+        return self._stock_parse({**self._model, "backbone": copy.deepcopy(rows), "head": []})
 
     def layer(self, row: Sequence[Any], channels: Channels, *, is_head: bool = False) -> nn.Module:
         """What the host builds for a stock row whose inputs have these channels."""

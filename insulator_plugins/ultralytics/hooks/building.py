@@ -1,23 +1,26 @@
 """Building a model from its YAML or its name. One without plugin rows takes the stock path untouched."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from insulator_plugins.ultralytics.building.row_names import has_plugin_rows
-from insulator_plugins.ultralytics.host import is_supported, require_hooks, require_supported, wraps
-from insulator_plugins.ultralytics.layers import our_batch_norms, our_layers
+from insulator_plugins.ultralytics.hooks.patch import wraps
+from insulator_plugins.ultralytics.host import is_supported, require_hooks, require_supported
+from insulator_plugins.ultralytics.layers import our_batch_norms
 
 
-def attach(tasks: Any) -> None:
+def yaml_rows(tasks: Any) -> None:
     @wraps(tasks, "parse_model", any_version=True)
+    @_restoring_default_activation(tasks)
     def parse_our_rows(stock: Callable[..., Any], model: Any, channels: int, *args: Any, **kwargs: Any) -> Any:
         def parse_quietly(rows: dict[str, Any]) -> Any:
             others = {name: value for name, value in kwargs.items() if name != "verbose"}
             return stock(rows, channels, False, *args[1:], **others)[0]
 
         if has_plugin_rows(model):
-            require_hooks()
+            require_hooks("build")
             from insulator_plugins.ultralytics.building.parser import parse
 
             return parse(parse_quietly, model, channels, verbose=args[0] if args else kwargs.get("verbose", True))
@@ -31,6 +34,8 @@ def attach(tasks: Any) -> None:
                 blame_a_row(parse_quietly, as_written)
             raise
 
+
+def row_errors(tasks: Any) -> None:
     @wraps(tasks, "DetectionModel.__init__")
     def name_the_failing_row(stock: Callable[..., Any], model: Any, *args: Any, **kwargs: Any) -> Any:
         try:
@@ -42,6 +47,8 @@ def attach(tasks: Any) -> None:
                 blame_a_layer(model, error)
             raise
 
+
+def variants(tasks: Any) -> None:
     @wraps(tasks, "yaml_model_load", any_version=True)
     def derive_variants(stock: Callable[..., Any], path: Any, *args: Any, **kwargs: Any) -> Any:
         try:
@@ -57,28 +64,25 @@ def attach(tasks: Any) -> None:
         variant = Variant.parse(str(path))
         return derive(variant) | {"scale": variant.scale, "yaml_file": str(path)}
 
-    @wraps(tasks, "load_checkpoint")
-    def keep_stored_rows_meaning(stock: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        model, checkpoint = stock(*args, **kwargs)
-        if layers := our_layers(model):
-            from insulator_plugins.ultralytics.building.stored_rows import name_gate_settings
 
-            name_gate_settings(model.yaml, layers)
-        return model, checkpoint
-
-    @wraps(tasks, "BaseModel.fuse")
-    def absorb_fusion_weights(stock: Callable[..., Any], model: Any, *args: Any, **kwargs: Any) -> Any:
-        if our_layers(model):
-            from insulator_plugins.ultralytics.absorbing import absorb_fusions
-
-            absorb_fusions(list(model.model))
-        return stock(model, *args, **kwargs)
-
+def batch_norm_settings(tasks: Any) -> None:
     @wraps(tasks, "initialize_weights")
-    def keep_trunk_eps(stock: Callable[..., Any], model: Any, *args: Any, **kwargs: Any) -> Any:
+    def keep_our_eps(stock: Callable[..., Any], model: Any, *args: Any, **kwargs: Any) -> Any:
         # The host resets every BatchNorm. ImageNet weights hold only with the eps that they were trained with.
         settings = [(norm, norm.eps, norm.momentum) for norm in our_batch_norms(model)]
         result = stock(model, *args, **kwargs)
         for norm, eps, momentum in settings:
             norm.eps, norm.momentum = eps, momentum
         return result
+
+
+@contextmanager
+def _restoring_default_activation(tasks: Any) -> Iterator[None]:
+    """In older hosts, and after a failed parse in any, one YAML's `activation` becomes that of every later model."""
+    conv = getattr(tasks, "Conv", None)
+    default = getattr(conv, "default_act", None)
+    try:
+        yield
+    finally:
+        if conv and default is not None:
+            conv.default_act = default

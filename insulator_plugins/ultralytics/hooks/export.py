@@ -6,27 +6,24 @@ from typing import Any
 from insulator_plugins import __version__
 from insulator_plugins.detection.soft_nms_graph import soft_nms_graph
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.ultralytics.export_formats import REFUSED, require_exportable
-from insulator_plugins.ultralytics.host import wraps
-from insulator_plugins.ultralytics.layers import EXPORT_MARK, detector_in, our_layers, plugin_head
-from insulator_plugins.ultralytics.suppression import choose_nms
+from insulator_plugins.ultralytics.export_formats import require_exportable
+from insulator_plugins.ultralytics.hooks.patch import wraps
+from insulator_plugins.ultralytics.host import require_hooks
+from insulator_plugins.ultralytics.layers import EXPORT_MARK, our_layers, plugin_head
+from insulator_plugins.ultralytics.nms import choose_nms
 
 FORMATS_WITH_LOOPS = ("onnx", "torchscript")
 
 
-def attach(exporter_module: Any) -> None:
-    @wraps(exporter_module, "Exporter.__call__")
-    def refuse_early(stock: Callable[..., Any], exporter: Any, model: Any, *args: Any, **kwargs: Any) -> Any:
-        if plugin_head(detector_in(model)) is not None and (name := exporter.args.format.lower()) in REFUSED:
-            require_exportable(name)  # before the host installs that format's packages
-        return stock(exporter, model, *args, **kwargs)
-
+def metadata(exporter_module: Any) -> None:
     @wraps(exporter_module, "Exporter.run_callbacks")
     def record_nms(stock: Callable[..., Any], exporter: Any, event: str, *args: Any, **kwargs: Any) -> Any:
         if event == "on_export_start":
             _complete_metadata(exporter)
         return stock(exporter, event, *args, **kwargs)
 
+
+def soft_nms_in_graph(exporter_module: Any) -> None:
     @wraps(exporter_module, "NMSModel.forward")
     def suppress_in_graph(stock: Callable[..., Any], wrapper: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
         options = wrapper.args
@@ -46,6 +43,8 @@ def _complete_metadata(exporter: Any) -> None:
                 f"This model uses Soft-NMS, which format={args.format} cannot hold. Leave out nms=True to run "
                 "Soft-NMS after the network, or add soft_nms=False to build hard NMS in."
             )
+        if args.nms:
+            require_hooks("export with NMS")
         exporter.metadata["soft_nms"] = {name: getattr(soft_nms, name) for name in ("method", "sigma", "iou_threshold")}
     if our_layers(model):
         exporter.metadata[EXPORT_MARK] = __version__

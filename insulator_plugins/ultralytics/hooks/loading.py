@@ -5,7 +5,8 @@ from typing import Any
 
 import torch
 
-from insulator_plugins.ultralytics.host import log, require_hooks, wraps
+from insulator_plugins.ultralytics.hooks.patch import wraps
+from insulator_plugins.ultralytics.host import log, require_hooks, require_supported
 from insulator_plugins.ultralytics.layers import detector_in, our_layers, plugin_head
 from insulator_plugins.zoo.weights import shipped
 
@@ -14,7 +15,7 @@ from insulator_plugins.zoo.weights import shipped
 GUARD_NAME = "This model needs insulator-plugins: install it from its repository, and run `insulator doctor`"
 
 
-def attach(tasks: Any) -> None:
+def missing_plugin_guard(tasks: Any) -> None:
     guard = type(GUARD_NAME, (), {"__module__": tasks.__name__})
     setattr(tasks, GUARD_NAME, guard)
 
@@ -22,6 +23,8 @@ def attach(tasks: Any) -> None:
     def put_the_guard_first(stock: Callable[..., Any], model: Any) -> Any:
         return {"_insulator_guard": guard, **stock(model)} if our_layers(model) else stock(model)
 
+
+def weight_transfer(tasks: Any) -> None:
     @wraps(tasks, "BaseModel.load")
     def transfer_weights(stock: Callable[..., Any], model: Any, weights: Any, *args: Any, **kwargs: Any) -> Any:
         source = _model_in(weights)
@@ -37,20 +40,28 @@ def attach(tasks: Any) -> None:
             log(warning, warning=True)
         return result
 
+
+def checkpoints(tasks: Any) -> None:
+    """Shipped weights by name, and our classes under `weights_only`."""
+
     @wraps(tasks, "torch_safe_load")
     def read_checkpoint(stock: Callable[..., Any], weight: Any, *args: Any, **kwargs: Any) -> Any:
         if weights := shipped(weight):
             from insulator_plugins.ultralytics.checkpoints import shipped_checkpoint
 
+            require_hooks("build")
             return shipped_checkpoint(weights), weights.name  # so exports land in the working folder
         is_restricted = getattr(tasks, "SAFE_LOAD", False) or kwargs.get("safe_only") or any(args[:1])
         if is_restricted and hasattr(torch.serialization, "add_safe_globals"):
             from insulator_plugins.ultralytics.checkpoints import pickled_classes
 
-            torch.serialization.add_safe_globals([guard, *pickled_classes()])
+            torch.serialization.add_safe_globals([getattr(tasks, GUARD_NAME), *pickled_classes()])
         loaded = stock(weight, *args, **kwargs)
-        if our_layers(_model_in(loaded[0])):
-            require_hooks()
+        if layers := our_layers(model := _model_in(loaded[0])):
+            from insulator_plugins.ultralytics.building.stored_rows import name_gate_settings
+
+            require_supported()
+            name_gate_settings(model.yaml, layers)
         return loaded
 
 

@@ -8,12 +8,12 @@ import torch
 import yaml
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
-from ultralytics.utils import DEFAULT_CFG_DICT
 
 from insulator_plugins.detection.boxes import from_centres
 from insulator_plugins.detection.postprocess import candidates, suppress
 from insulator_plugins.detection.soft_nms import SoftNMS, parse_soft_nms
 from insulator_plugins.errors import InsulatorError
+from insulator_plugins.ultralytics.arguments import is_iou_unset
 from insulator_plugins.ultralytics.layers import export_metadata, network_in, plugin_head
 
 
@@ -25,8 +25,7 @@ def choose_nms(args: Any, model: Any) -> SoftNMS | None:
     network, metadata = network_in(model), export_metadata(model)
     head, asked = plugin_head(network), getattr(args, "soft_nms", None)
     own_iou = metadata.get("iou") if head is None else head.nms_iou
-    # The host copies its defaults into every set of arguments, so only the very object shows that none was given.
-    if own_iou is not None and args.iou is DEFAULT_CFG_DICT["iou"]:
+    if own_iou is not None and is_iou_unset(args):
         args.iou = float(own_iou)
     setting = (getattr(network, "yaml", None) or metadata).get("soft_nms") if asked is None else asked
     if not (soft_nms := parse_soft_nms(yaml.safe_load(setting) if isinstance(setting, str) else setting)):  # ONNX: text

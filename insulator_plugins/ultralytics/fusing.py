@@ -1,4 +1,4 @@
-"""A fused model spends nothing on a weighted concatenation: the convolutions that read it carry its factors."""
+"""What `fuse()` does for the plugin's layers: constant work is done once, for inference."""
 
 from typing import Any
 
@@ -7,14 +7,24 @@ from torch import nn
 from ultralytics.nn.modules import C2, C3, C2f, C3k2, Conv
 
 from insulator_plugins.nn import WeightedConcat
+from insulator_plugins.nn.folding import fold_batch_norms
+from insulator_plugins.ultralytics.layers import our_layers
 from insulator_plugins.ultralytics.transfer import sources
 
 # The host's blocks whose input goes to these `Conv`s and nowhere else.
 _ENTRANCES = {Conv: ("",), C2: ("cv1",), C2f: ("cv1",), C3k2: ("cv1",), C3: ("cv1", "cv2")}
 
 
+def fuse_our_layers(model: Any) -> None:
+    _fold_concat_weights(list(model.model))
+    for layer in our_layers(model):
+        fold_batch_norms(layer)
+        layer.to(memory_format=torch.channels_last)
+
+
 @torch.no_grad()
-def absorb_fusions(layers: list[Any]) -> None:
+def _fold_concat_weights(layers: list[Any]) -> None:
+    """A weighted concatenation costs nothing once the convolutions that read it carry its factors."""
     for index, fusion in enumerate(layers):
         if not isinstance(fusion, WeightedConcat):
             continue

@@ -1,18 +1,18 @@
-"""A model's loss, its forward pass and its fusing."""
+"""A model's loss, its forward pass, its fusing, and the GFLOPs in its summary."""
 
+import inspect
 from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
 
 import torch
-from torch.utils._pytree import tree_map_only
 
 from insulator_plugins.ultralytics.arguments import RECIPE_KEY
-from insulator_plugins.ultralytics.host import wraps
+from insulator_plugins.ultralytics.hooks.patch import wraps
 from insulator_plugins.ultralytics.layers import our_batch_norms, our_layers, plugin_head
 
 
-def attach(tasks: Any) -> None:
+def loss(tasks: Any) -> None:
     @wraps(tasks, "DetectionModel.init_criterion")
     def use_our_loss(stock: Callable[..., Any], model: Any, *args: Any, **kwargs: Any) -> Any:
         if (head := plugin_head(model)) is None:
@@ -21,6 +21,8 @@ def attach(tasks: Any) -> None:
 
         return Criterion(head, dict(getattr(model, "args", {})), getattr(model, "class_weights", None))
 
+
+def fast_cpu_training(tasks: Any) -> None:
     @wraps(tasks, "BaseModel.loss")
     def speed_up_on_cpu(
         stock: Callable[..., Any], model: Any, batch: Any, preds: Any, *args: Any, **kwargs: Any
@@ -31,37 +33,59 @@ def attach(tasks: Any) -> None:
 
             with cpu_bfloat16() if bfloat16 else nullcontext():
                 preds = model.forward(in_fastest_layout(batch["img"]))
-            preds = tree_map_only(torch.Tensor, torch.Tensor.float, preds)
+            preds = _in_float32(preds)
         return stock(model, batch, preds, *args, **kwargs)
+
+
+def forward_options(tasks: Any) -> None:
+    """`augment`, `embed` and `visualize`, and faster kernels on one thread."""
 
     @wraps(tasks, "BaseModel.predict")
     def predict_with_our_layers(stock: Callable[..., Any], model: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
         if not our_layers(model) or getattr(model.model[-1], "export", False):
             return stock(model, x, *args, **kwargs)
         from insulator_plugins.nn.cpu_kernels import fast_pointwise
-        from insulator_plugins.ultralytics.predicting import embeddings, plotting_levels
+        from insulator_plugins.ultralytics.forward import embeddings, plotting_levels, predict_views
 
-        rows, folder = kwargs.pop("embed", None), kwargs.get("visualize")
+        options = inspect.signature(stock).bind(model, x, *args, **kwargs).arguments
+        if options.get("augment") and plugin_head(model) is not None:
+            return predict_views(model, x), None
+        rows, folder = options.get("embed"), options.get("visualize")
         with fast_pointwise(x), plotting_levels(model, folder) if folder else nullcontext():
             return embeddings(model, rows, lambda: stock(model, x)) if rows else stock(model, x, *args, **kwargs)
 
-    @wraps(tasks, "DetectionModel._predict_augment")
-    def predict_several_views(stock: Callable[..., Any], model: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
-        if plugin_head(model) is None:
-            return stock(model, x, *args, **kwargs)
-        from insulator_plugins.ultralytics.predicting import predict_views
 
-        return predict_views(model, x), None
-
+def fusing(tasks: Any) -> None:
     @wraps(tasks, "BaseModel.fuse")
-    def fold_our_layers(stock: Callable[..., Any], model: Any, *args: Any, **kwargs: Any) -> Any:
-        for layer in our_layers(model):
-            from insulator_plugins.nn.folding import fold_batch_norms
+    def fuse_ours_first(stock: Callable[..., Any], model: Any, *args: Any, **kwargs: Any) -> Any:
+        if our_layers(model):
+            from insulator_plugins.ultralytics.fusing import fuse_our_layers
 
-            fold_batch_norms(layer)
-            layer.to(memory_format=torch.channels_last)
+            fuse_our_layers(model)
         return stock(model, *args, **kwargs)
 
     @wraps(tasks, "BaseModel.is_fused")
     def is_folded(stock: Callable[..., Any], model: Any, *args: Any, **kwargs: Any) -> bool:
         return not our_batch_norms(model) and stock(model, *args, **kwargs)
+
+
+def flops(torch_utils: Any) -> None:
+    @wraps(torch_utils, "get_flops")
+    def count_with_an_rgb_image(stock: Callable[..., Any], model: Any, *args: Any, **kwargs: Any) -> Any:
+        if not our_layers(model):
+            return stock(model, *args, **kwargs)
+        # The host gives its probe the channels of the first parameter, and after YOLOv5's Focus that has twelve.
+        probed: Any = torch.nn.Sequential(model)
+        probed.training = model.training
+        probed.image = torch.nn.Parameter(next(model.parameters()).new_empty(0, model.yaml.get("channels", 3)))
+        probed.stride = model.stride
+        return stock(probed, *args, **kwargs)
+
+
+def _in_float32(output: Any) -> Any:
+    """A head's tensors, in whatever dicts, lists and tuples it has put them."""
+    if isinstance(output, dict):
+        return {key: _in_float32(value) for key, value in output.items()}
+    if isinstance(output, list | tuple):
+        return type(output)(map(_in_float32, output))
+    return output.float() if isinstance(output, torch.Tensor) else output
