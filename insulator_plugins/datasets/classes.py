@@ -11,14 +11,18 @@ from insulator_plugins.spelling import name_key
 
 
 def unify_classes(
-    samples: list[Sample], order: Sequence[str], renames: Mapping[str, str], remarks: Remarks
+    samples: list[Sample], order: Sequence[str], renames: Mapping[str, str], remarks: Remarks, kept: Sequence[str] = ()
 ) -> tuple[list[Sample], list[str]]:
-    """The samples under their final class names, and those names: as in `order`, then alphabetical."""
+    """The samples under their final class names, and those names: as in `order`, then alphabetical.
+
+    A class without a box is left out, unless it is in `kept`.
+    """
     counts = Counter(box.name for sample in samples for box in sample.boxes)
     spelling: dict[str, str] = {}
     for name in sorted(counts, key=lambda name: (-counts[name], not name.islower(), name)):
         if spelling.setdefault(name_key(name), name) != name:
             remarks.note(remarks.source, f"the class {name!r} is taken as {spelling[name_key(name)]!r}")
+    spelling = {name_key(name): name for name in kept} | spelling
 
     rank = {key: position for position, key in enumerate(dict.fromkeys(map(name_key, order)))}
     if unused := [name for name in dict.fromkeys(order) if name_key(name) not in spelling]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Hashable, Iterable, Sequence
-from datetime import datetime
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
@@ -17,11 +16,9 @@ from insulator_plugins.spelling import name_key
 
 Group = list[Sample]
 
-# A drone stands about 10 m from a string, and a change of battery takes some minutes.
-NEAR_METRES = 25
-NEAR_MINUTES = 30
+NEAR_METRES = 25  # A drone stands about 10 m from a string.
 
-_STEPS = 12  # Places and times are rounded to this share of "near", so that a hovering drone is few points.
+_STEPS = 12  # Places are rounded to this share of "near", so that a hovering drone is few points.
 # Roboflow's versions, our tiles, DOTA's tiles, and what augmentation scripts append.
 _VERSION_MARK = re.compile(r"\.rf\..*|_x\d+_y\d+(_\d+)?$|__[\d.]+__\d+___\d+$|[_-]aug(mented)?([_\d-].*)?$")
 _FORMER_SUFFIXES = re.compile(r"(_(jpe?g|png|bmp|tiff?|webp))+$")
@@ -39,7 +36,7 @@ def group_copies(samples: list[Sample]) -> list[Group]:
 
 
 def group_scenes(copies: list[Group]) -> list[Group]:
-    """Joins those groups that have shots near in place and time, or that share a `Sample.group`."""
+    """Joins those groups that have shots of one place, whatever their dates, or that share a `Sample.group`."""
     samples = [sample for group in copies for sample in group]
     return _join(copies, _find_near_shots(samples), [sample.group or None for sample in samples])
 
@@ -72,25 +69,19 @@ def _join(groups: list[Group], *keys: Sequence[Hashable]) -> list[Group]:
 
 def _find_near_shots(samples: Iterable[Sample]) -> list[int | None]:
     """A number for each sample with a position, which its neighbours share, and the neighbours of those."""
-    shots = [_place_and_time(sample) for sample in samples]
+    shots = [_rounded_place(sample) for sample in samples]
     distinct = list(dict.fromkeys(filter(None, shots)))
     if not distinct:
         return [None] * len(shots)
-    points = np.array(distinct)
-    first, second = KDTree(points).query_pairs(_STEPS, p=np.inf, output_type="ndarray").T
-    is_near = np.linalg.norm(points[first, :3] - points[second, :3], axis=1) <= _STEPS
-    links = coo_matrix((is_near[is_near], (first[is_near], second[is_near])), (len(points),) * 2)
+    first, second = KDTree(distinct).query_pairs(_STEPS, output_type="ndarray").T
+    links = coo_matrix((np.ones(len(first), bool), (first, second)), (len(distinct),) * 2)
     numbers = dict(zip(distinct, connected_components(links, directed=False)[1].tolist(), strict=True))
     return [numbers[shot] if shot else None for shot in shots]
 
 
-def _place_and_time(sample: Sample) -> tuple[int, ...] | None:
-    """Shots without a time count as taken together. Clocks are compared as they read: few state their zone."""
+def _rounded_place(sample: Sample) -> tuple[int, ...] | None:
     camera = sample.camera
     if camera is None or camera.latitude is None or camera.longitude is None:
         return None
     (place,) = in_space([Place(camera.latitude, camera.longitude)])
-    clock = datetime.fromisoformat(camera.time).replace(tzinfo=None) if camera.time else datetime.min
-    minutes = (clock - datetime.min).total_seconds() / 60
-    in_near_units = (*(part / NEAR_METRES for part in place), minutes / NEAR_MINUTES)
-    return tuple(round(value * _STEPS) for value in in_near_units)
+    return tuple(round(part / NEAR_METRES * _STEPS) for part in place)

@@ -56,12 +56,20 @@ def prepare(source: Path, out: Path, options: Options | None = None, *, skip_inv
 
 
 def prepare_samples(
-    samples: list[Sample], out: Path, remarks: Remarks, options: Options, class_order: Sequence[str] = ()
+    samples: list[Sample],
+    out: Path,
+    remarks: Remarks,
+    options: Options,
+    class_order: Sequence[str] = (),
+    kept_classes: Sequence[str] = (),
 ) -> Prepared:
-    """Splits ready samples and writes them to `out`. They start from `measure_photo`, and may be crops."""
+    """Splits ready samples and writes them to `out`. They start from `measure_photo`, and may be crops.
+
+    `kept_classes` are named in the dataset even if they have no box.
+    """
     check_renames(options.renames, samples, class_order)
-    samples, names = unify_classes(samples, class_order, options.renames, remarks)
-    if not names:
+    samples, names = unify_classes(samples, class_order, options.renames, remarks, kept_classes)
+    if not any(sample.boxes for sample in samples):
         raise InsulatorError(f"The labels in {remarks.source} hold no usable box.")
 
     copies = group_copies(samples)

@@ -72,7 +72,8 @@ class Sample:
     source_splits: tuple[str, ...] = ()  # More than one if the source lists the photo twice.
     tile: Rect | None = None  # The part of the photo that this is.
     group: str = ""  # Samples with the same key, such as a tower's name, stay in one split.
-    checksum: str = ""
+    checksum: str = ""  # Of the file.
+    pixel_checksum: str = ""  # Of the picture alone, so that it outlasts an edit of the metadata.
     camera: "Camera | None" = None
     is_deep: bool = False  # More than 8 bits a channel.
 

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Mapping
 from itertools import accumulate, chain
 
-from insulator_plugins.datasets.grouping import NEAR_METRES, NEAR_MINUTES, Group, original_name
+from insulator_plugins.datasets.grouping import NEAR_METRES, Group, original_name
 from insulator_plugins.datasets.samples import SPLITS, Remarks, Sample, Splits
 from insulator_plugins.errors import InsulatorError
 
@@ -19,7 +19,7 @@ GroupsBySplit = dict[str, list[Group]]
 DEFAULT_SHARES: Shares = {"train": 8, "val": 1, "test": 1}
 _TOO_FEW = (
     "There are too few different photos to fill both train and val. Copies count as one photo, and so do shots "
-    f"that follow one another within {NEAR_METRES} m and {NEAR_MINUTES} minutes. Add photos of other towers, or "
+    f"taken within {NEAR_METRES} m of one another, on any day. Add photos of other towers, or "
     "sort these into train/ and val/ folders and give --keep-split."
 )
 
@@ -130,11 +130,12 @@ def _original(group: Group) -> Sample:
 def _draw(sample: Sample) -> float:
     """A number from 0 to 1 that looks random, and is the same wherever and whenever the photo is prepared.
 
-    As far as can be, it is also the same for what may join the photo later: its versions and its neighbours.
+    As far as can be, it is also the same for what may join the photo later: its versions, and other shots
+    of its place. Of its metadata, only the position counts.
     """
     camera = sample.camera
     if camera and camera.latitude is not None and camera.longitude is not None:
-        key = f"{camera.latitude:.3f} {camera.longitude:.3f} {(camera.time or '').partition('T')[0]}"  # About 100 m.
+        key = f"{camera.latitude:.3f} {camera.longitude:.3f}"  # About 100 m.
     else:
-        key = original_name(sample) or sample.checksum or sample.path.name
+        key = original_name(sample) or sample.pixel_checksum or sample.path.name
     return int.from_bytes(hashlib.sha256(ascii(key).encode()).digest()[:4], "big") / 2**32

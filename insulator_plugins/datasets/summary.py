@@ -44,9 +44,11 @@ def _lines_below_table(prepared: Prepared) -> list[str]:
     if prepared.scenes:
         photos = len({sample.path for scene in prepared.scenes for sample in scene})
         lines.append(f"Scenes: {photos:,} photos were taken together at only {len(prepared.scenes):,} place(s).")
-    for split, samples in prepared.splits.items():
-        present = {found.name for sample in samples for found in sample.boxes}
-        if absent := [name for name in prepared.names if name not in present]:
+    present = {split: {found.name for s in samples for found in s.boxes} for split, samples in prepared.splits.items()}
+    if unseen := [name for name in prepared.names if not any(name in names for names in present.values())]:
+        lines.append(f"No box at all for: {', '.join(unseen)}. Fine-tuning keeps what the model knows of those.")
+    for split in prepared.splits:
+        if absent := [name for name in prepared.names if name not in present[split] and name not in unseen]:
             lines.append(f"No box in {split} for: {', '.join(absent)}. Label more photos that show them.")
     lines += [f"Skipped: {file}: {cause}" for file, cause in prepared.remarks.problems]
     files_by_cause = defaultdict(list)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import datetime, timedelta
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -56,9 +57,9 @@ def test_namesakes_of_two_flights_are_different_photos():
     assert len(group_copies([sample("north/DJI_1"), sample("south/DJI_1")])) == 2
 
 
-def test_shots_are_one_scene_if_near_in_both_place_and_time():
+def test_shots_are_one_scene_if_near_in_place_whatever_their_dates():
     around_a_tower = [shot(0, 0), shot(6, 13), shot(26, 60), shot(46, 1200)]
-    assert scene_sizes([*around_a_tower, shot(90, 1220), shot(0, 86_400), sample("no position")]) == [4, 1, 1, 1]
+    assert scene_sizes([*around_a_tower, shot(90, 1220), shot(0, 86_400), sample("no position")]) == [5, 1, 1]
     assert scene_sizes([shot(0, None), shot(6, None), shot(60, None)]) == [2, 1]
     assert scene_sizes([shot(0, 0, 179.99995), shot(0, 5, -179.99995)]) == [2]
 
@@ -72,6 +73,30 @@ def test_an_earlier_shot_of_a_tower_leaves_it_in_its_split():
     before = homes([[shot(metres, seconds)] for metres, seconds in starts])
     after = homes([[shot(metres, seconds), shot(metres + 8, seconds - 20)] for metres, seconds in starts])
     assert before.items() <= after.items()
+
+
+def test_a_tower_has_one_split_on_every_day():
+    def homes(day):
+        groups = [[shot(tower * 333, day * 86_400)] for tower in range(60)]
+        splits, _ = split_groups(groups, None, False, Remarks(Path()))
+        return {each.camera.latitude: name for name, part in splits.items() for each in part}
+
+    assert homes(0) == homes(400)
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif"])
+def test_editing_only_the_metadata_moves_no_photo(tmp_path, suffix):
+    def homes(folder, tags):
+        for number in range(25):
+            write(tmp_path / folder, {f"{number}.txt": "0 0.5 0.5 0.4 0.4"})
+            picture(number).save(tmp_path / folder / f"{number}.{suffix}", exif=tags)
+        splits = prepare(tmp_path / folder, tmp_path / f"{folder}_out", Options({"train": 1, "val": 1})).splits
+        return {each.path.name: name for name, part in splits.items() for each in part}
+
+    picture("thumbnail").save(thumbnail := BytesIO(), "JPEG")
+    edited = Image.Exif()
+    edited.update({Base.Artist: "Crew 2", Base.Orientation: 6, Base.MakerNote: thumbnail.getvalue()})
+    assert homes("plain", Image.Exif()) == homes("edited", edited)
 
 
 def write_tower(folder, tower, shots):

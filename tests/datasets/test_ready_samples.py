@@ -28,3 +28,11 @@ def test_crops_of_one_tower_are_written_to_one_split(tmp_path):
     coco = json.loads((out / "annotations/val.json").read_bytes())
     assert {tuple(box["bbox"]) for box in coco["annotations"]} == {(2, 4, 10, 10), (12, 14, 10, 10)}
     assert {Image.open(path).size for path in (out / "images/val").iterdir()} == {(30, 20), (30, 30)}
+
+
+def test_a_kept_class_is_named_without_a_box_and_can_be_renamed(tmp_path):
+    source = write(tmp_path / "source", {f"{number}.png": picture(number) for number in range(3)})
+    samples = [replace(measure_photo(path), boxes=(Box("broken", 2, 4, 22, 24),)) for path in source.iterdir()]
+    order, options = ["insulator", "broken", "rust", "flashover"], Options(renames={"flashover": "burn"})
+    prepared = prepare_samples(samples, tmp_path / "out", Remarks(source), options, order, ["insulator", "flashover"])
+    assert prepared.names == ["insulator", "broken", "burn"]

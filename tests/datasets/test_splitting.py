@@ -131,7 +131,7 @@ def test_adding_photos_copies_and_folders_moves_no_photo(tmp_path):
 
 
 def test_the_draw_is_the_same_in_every_release():
-    splits, _ = split([[replace(sample(i), checksum=f"{i:064x}")] for i in range(30)])
+    splits, _ = split([[replace(sample(i), pixel_checksum=f"{i:064x}")] for i in range(30)])
     assert [[s.path.stem for s in splits[name]] for name in ("val", "test")] == [["16", "21"], ["19", "6"]]
 
 

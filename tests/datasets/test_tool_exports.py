@@ -46,6 +46,10 @@ def dota(ending=" 0"):
     return "".join(f"{x1} {y1} {x2} {y1} {x2} {y2} {x1} {y2} {name}{ending}\n" for name, x1, y1, x2, y2 in BOXES)
 
 
+def kitti(ending=""):
+    return "".join(f"{name} 0 0 -10 {x1} {y1} {x2} {y2} -1 -1 -1 0 0 0 -10{ending}\n" for name, x1, y1, x2, y2 in BOXES)
+
+
 def ndjson(kind="boxes", extra=(), rows=None, **photo):
     rows = rows or [[*map(float, line.split()), *extra] for line in yolo().splitlines()]
     header = {"type": "dataset", "class_names": dict(enumerate(NAMES))}
@@ -101,6 +105,10 @@ SAME_AS_CLEAN = {
     "createml of a renamed photo": {"a.json": createml("old.jpg")},
     "dota": {"labelTxt/a.txt": dota()},
     "dota with headings": {"a.txt": "imagesource:drone\r\ngsd:null\r\n" + dota(ending="")},
+    "kitti": {"label_2/a.txt": kitti()},
+    "kitti with scores and an ignored region": {
+        "a.txt": "DontCare -1 -1 -10 1 1 9 9" + " -1" * 7 + "\n" + kitti(" 0.9")
+    },
     "ndjson": {"set.ndjson": ndjson()},
     "ndjson pose": {"set.ndjson": "\ufeff" + ndjson("pose", (0.1, 0.1, 2))},
     "via": {"via.json": via()},
@@ -215,6 +223,11 @@ REFUSED = [
     ("x.csv", table().replace(",5,", ",5,5,").replace(",10,30", ",10,5,30"), "more cells than the header"),
     ("x.ndjson", ndjson() + "{", "line 3: is not valid JSON"),
     ("x.ndjson", ndjson(file="gone.jpg"), "'gone.jpg' is missing"),
+    (
+        "a.txt",
+        "long rod 1 2\nDontCare" + " 1" * 14,
+        "line 1: is not a KITTI row",
+    ),
     ("a.txt", "gsd:1\n1 2 3 x 0", "is not a DOTA row"),
     ("a.txt", "0 0.8 0.8 0.1 0.1 0.78 0.78 0.82 0.82", "state `kpt_shape`"),
     ("a.txt", "".join(f"0 0.{i} 0.5 0.1 0.1 0.93 0.88\n" for i in range(1, 9)), "a box with more columns"),

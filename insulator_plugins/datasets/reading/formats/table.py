@@ -9,6 +9,7 @@ from insulator_plugins.datasets.reading.formats import (
     csv_boxes,
     cvat,
     dota,
+    kitti,
     label_studio,
     labelme,
     ndjson,
@@ -35,6 +36,7 @@ FORMATS = (
     Format("CreateML", (".json",), createml.read),
     Format("VIA", (".json",), via.read),
     Format("DOTA", (".txt",), dota.read),
+    Format("KITTI", (".txt",), kitti.read),
     Format("Ultralytics NDJSON", (".ndjson", ".jsonl"), ndjson.read),
     Format("CSV", (".csv", ".tsv"), csv_boxes.read),
 )
