@@ -20,7 +20,7 @@ class Output(IntEnum):
     GAP = 1  # Where a disc is missing.
     STRING = 2  # On the string that is nearest to the strip's middle.
     END = 3  # The first or last disc, with the fitting beyond it in view.
-    HIDDEN = 4  # Behind steel or another string.
+    HIDDEN = 4  # The share of a disc's place that is behind steel, a conductor or another string.
     ROD = 5  # A composite insulator, which has sheds and no discs.
     CAPS_LEFT = 6  # The caps point to the left, so the tower is there.
     OFFSET = 7  # How far the string's axis lies below the strip's middle, in OFFSET_UNITs.

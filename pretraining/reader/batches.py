@@ -203,7 +203,7 @@ class Augmenter:
             Output.GAP: (wide * here(shows_gap) * on_string, ~is_unsure),
             Output.STRING: (on_string, always),
             Output.END: (wide * here(is_end) * counts, always),
-            Output.HIDDEN: (here(seen) < 0.4, on_string),
+            Output.HIDDEN: (1 - here(seen), on_string),
             Output.ROD: (is_rod, on_string),
             Output.CAPS_LEFT: (~cut.is_mirrored[:, None], on_string & is_rendered & ~is_rod),
             Output.OFFSET: (here(y) / OFFSET_UNIT, on_string),
@@ -246,7 +246,7 @@ def _shares(points: Tensor, width: int, height: int) -> Tensor:
 
 def _mean_along(masks: Tensor, start: Tensor, stop: Tensor, y: Tensor) -> Tensor:
     """Of each strip's mask, over level lines that are given from the strip's middle."""
-    x = torch.lerp(start[..., None], stop[..., None], torch.linspace(0, 1, 5, device=masks.device))
+    x = torch.lerp(start[..., None], stop[..., None], torch.linspace(0, 1, 9, device=masks.device))
     points = torch.stack([x + STRIP_WIDTH / 2, y[..., None].expand_as(x) + STRIP_HEIGHT / 2], -1)
     grid = _shares(points, STRIP_WIDTH, STRIP_HEIGHT)
     return grid_sample(masks, grid, padding_mode="border", align_corners=False)[:, 0].mean(2)

@@ -56,12 +56,12 @@ def draw_strip(random: Generator) -> Strip:
     make, sheet = _random_make(random), _Sheet()
     first, last = random.uniform(-22, -3), random.uniform(3, 22)
     places = np.arange(first, last, make.pitch)
-    stretch, sag = random.normal(0, 0.003), random.normal(0, 0.0012)
+    stretch, sag, spread = random.normal(0, (0.003, 0.0012, 0.008))
     apart = random.uniform(0.4, 3.6) * one_of(random, (-1, 1)) * happens(random, _TWIN_SHARE)
     tables = []
     for side in (1, -1) if apart else (0,):  # The further first.
         x = places + stretch * places**2 + random.uniform(-0.7, 0.7)
-        tables.insert(0, _draw_string(random, sheet, make, x, side * apart / 2 + sag * x**2))
+        tables.insert(0, _draw_string(random, sheet, make, x, side * apart / 2 * (1 + spread * x) + sag * x**2))
     pixels = cv2.resize(sheet.pixels, (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA)
     stains = np.exp(random.normal(0, random.uniform(0, 0.3), (24, 80))).astype(np.float32)
     light = pixels[..., :3] * cv2.resize(stains, (WIDTH, HEIGHT))[..., None]
@@ -71,7 +71,7 @@ def draw_strip(random: Generator) -> Strip:
 
 def _random_make(random: Generator) -> _Make:
     is_rod = happens(random, _ROD_SHARE)
-    tilt = random.uniform(0.25, 0.95) * happens(random, _TILTED_SHARE)
+    tilt = random.uniform(0.2, 0.8) * happens(random, _TILTED_SHARE)
     radii = one_of(random, _SHED_RADII if is_rod else _DISC_RADII)
     spacing = log_uniform(random, 0.22, 0.6) if is_rod else random.uniform(0.8 if tilt else 0.6, 1.45)
     pitch = spacing * math.cos(tilt)
@@ -88,16 +88,19 @@ def _random_make(random: Generator) -> _Make:
     inside = np.minimum(half_width - np.abs(_ACROSS), pitch / 2 + 0.04 - np.abs(_ALONG))
     cap = _stamp(inside, colour * _texture(random, 2 * _ALONG / pitch, _ACROSS / core, 0.35))
 
-    thickness, curve = random.uniform(0.1, 0.36) * pitch + 0.8 * math.sin(tilt), random.normal(0, 0.15) * pitch
+    thickness, curve = random.uniform(0.1, 0.38) * pitch + 0.8 * math.sin(tilt), random.normal(0, 0.15) * pitch
     blunt = 2 if tilt else random.uniform(1, 5)
     opacity = 1 if is_rod else min(random.uniform(0.6, 1.4), 1)
+    taper = random.uniform(-0.25, 0.25) * happens(random, 0.3)
+    groove, sheds = random.uniform(0.1, 0.4) * (not tilt and happens(random, 0.2)), one_of(random, (2, 3))
     looks, discs = random.integers(1 << 30), []
     for radius in radii:
         same = np.random.default_rng(looks)
         across = _ACROSS / radius
         along = (_ALONG + curve * np.minimum(across**2, 1)) / (thickness * radius)
         reach = np.sqrt(np.maximum(1 - np.abs(across) ** blunt, 0))
-        inside = np.minimum((reach - np.abs(along)) * thickness * radius, radius - np.abs(_ACROSS))
+        rim = 1 - abs(taper) + taper * along.clip(-1, 1) - groove * np.cos(sheds * math.pi * (along + 1) / 2) ** 2
+        inside = np.minimum((reach - np.abs(along)) * thickness, rim - np.abs(across)) * radius
         shading = _texture(same, along, across, same.uniform(0.1, 0.6))
         if tilt:  # Ribs and a rim.
             shading *= _texture(same, 0 * along, 2 * np.hypot(along, across) ** 2 - 1, same.uniform(0.2, 0.7))
@@ -136,6 +139,8 @@ def _draw_fittings(random: Generator, sheet: _Sheet, make: _Make, x: float, y: f
     """A chain of lumps, of which some are as large as a cap."""
     while abs(x) < _HALF_LENGTH:
         half_length, half_width = random.uniform(0.2, 1.1), log_uniform(random, 0.07, 0.45)
+        if happens(random, 0.4):
+            half_length, half_width = random.uniform(0.25, 0.55), random.uniform(0.2, 0.42)
         outline = _texture(random, _ALONG / half_length, 0 * _ACROSS, 0.35)[..., 0]
         inside = np.minimum(half_width * outline - np.abs(_ACROSS), half_length + 0.04 - np.abs(_ALONG))
         colour = make.metal * _texture(random, _ALONG / half_length, _ACROSS / half_width, 0.35)

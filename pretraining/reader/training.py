@@ -18,7 +18,7 @@ _GAINS = {
     Output.GAP: 8.0,
     Output.STRING: 0.7,
     Output.END: 2.0,
-    Output.HIDDEN: 0.5,
+    Output.HIDDEN: 0.8,
     Output.ROD: 0.15,
     Output.CAPS_LEFT: 0.25,
     Output.OFFSET: 0.7,

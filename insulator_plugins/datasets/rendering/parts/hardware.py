@@ -28,10 +28,11 @@ class Hardware:
         self._wire_width = random.uniform(0.14, 0.28)
 
     def links(self, frame: Frame, count: int) -> Frame:
-        """A chain of shackles, straps and turnbuckles, each across the one before. Returns its far end."""
+        """A chain of shackles, straps, sockets and turnbuckles, each across the one before. Returns its far end."""
         start = frame
         for index in range(count):
-            length = one_of(self._random, (self._shackle, self._strap, self._turnbuckle))(frame.rolled(index * 1.5))
+            link = one_of(self._random, (self._shackle, self._strap, self._socket, self._turnbuckle))
+            length = link(frame.rolled(index * 1.5))
             frame = frame.moved(length - 0.12)
         return Frame(frame.origin, start.axes)
 
@@ -114,6 +115,15 @@ class Hardware:
             self._steelwork.sweep(frame.at(np.array([0, length]), z=z), STRAP, 0.34, self._steel, frame.axes[2])
         for x in (0.17, length - 0.17):
             self._bolt(frame.moved(x))
+        return length
+
+    def _socket(self, frame: Frame) -> float:
+        """A forged lump, about the size of a bare cap."""
+        length = self._random.uniform(0.6, 1.3)
+        widths = np.r_[0.2, self._random.uniform(0.3, 1, 4), 0.2]
+        outline = np.column_stack([np.linspace(0, 1, len(widths)), widths])
+        self._lathe(frame, outline, length, self._random.uniform(0.4, 0.85), self._steel)
+        self._bolt(frame.moved(0.8 * length))
         return length
 
     def _turnbuckle(self, frame: Frame) -> float:
