@@ -7,17 +7,36 @@ TYPE_CHECKING = False  # importing `typing` would cost more than all the rest of
 if TYPE_CHECKING:
     from insulator_plugins.activation import register
     from insulator_plugins.detection.soft_nms import soft_nms
+    from insulator_plugins.errors import InsulatorError
+    from insulator_plugins.inference.model import load_model
+    from insulator_plugins.inference.photo import inspect_photo
+    from insulator_plugins.inspection import inspect_flight
     from insulator_plugins.zoo.factory import create_model
     from insulator_plugins.zoo.specs import list_models
     from insulator_plugins.zoo.weights import list_weights
 
 __version__ = "0.2.0"
-__all__ = ["__version__", "create_model", "list_models", "list_weights", "register", "soft_nms"]
+__all__ = [
+    "InsulatorError",
+    "__version__",
+    "create_model",
+    "inspect_flight",
+    "inspect_photo",
+    "list_models",
+    "list_weights",
+    "load_model",
+    "register",
+    "soft_nms",
+]
 
 _HOMES = {
+    "InsulatorError": "errors",
     "create_model": "zoo.factory",
+    "inspect_flight": "inspection",
+    "inspect_photo": "inference.photo",
     "list_models": "zoo.specs",
     "list_weights": "zoo.weights",
+    "load_model": "inference.model",
     "register": "activation",
     "soft_nms": "detection.soft_nms",
 }

@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from insulator_plugins.errors import InsulatorError
+
+Json = dict[str, Any]
 
 MAX_FOLDER_DEPTH = 32
 MAX_FILES = 500_000

@@ -1,26 +1,55 @@
-"""Draw score heat maps over photos."""
+"""Heat maps: where in a photo an Ultralytics checkpoint's scores are high."""
 
 import hashlib
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageOps
 
+from insulator_plugins.detection.heatmap import score_map
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.files import Listing, scan, staged_folder
+from insulator_plugins.imaging.letterbox import letterbox
 from insulator_plugins.imaging.photos import PhotoError, is_photo, open_photo
 from insulator_plugins.terminal import progress
-
-Mapper = Callable[[Image.Image], NDArray[np.float32]]
+from insulator_plugins.ultralytics.inference import load_yolo
 
 LONGEST_SIDE = 1600  # a heat map has no finer detail to show
 _LONGEST_NAME = 255  # bytes
 
 
-def write_heatmaps(source: Path, mappers: Mapping[str, Mapper], out: Path) -> list[PhotoError]:
+class ScoreMapper:
+    def __init__(self, weights: Path, classes: Sequence[str] = (), image_size: int | None = None) -> None:
+        loaded = load_yolo(weights)
+        if not hasattr(loaded.model, "model"):  # an export is only its path so far
+            raise InsulatorError(f"{weights} is not an Ultralytics checkpoint (.pt).")
+        if loaded.task != "detect" or not hasattr(loaded.model.model[-1], "stride"):
+            raise InsulatorError(f"{weights} is not a YOLO box detector, so it has no grid of scores.")
+        self.model = loaded.model.eval()
+        if self.model.end2end:
+            self.model.end2end = False  # its dense scores, not its final list
+        self.strides = self.model.stride.int().tolist()
+        self.image_size = image_size or int(np.max(self.model.args["imgsz"]))
+        numbers = {name: number for number, name in loaded.names.items()}
+        if unknown := [name for name in classes if name not in numbers]:
+            raise InsulatorError(f"{weights} has no class {unknown[0]!r}. It has: {', '.join(numbers)}.")
+        self.columns = [4 + numbers[name] for name in classes or numbers]
+
+    def __call__(self, photo: Image.Image) -> NDArray[np.float32]:
+        """Scores from 0 to 1, over the whole photo and nothing else, at the network's resolution."""
+        canvas, placement = letterbox(np.asarray(photo), self.image_size, stride=max(self.strides))
+        with torch.inference_mode():
+            dense = self.model(torch.from_numpy(canvas).permute(2, 0, 1)[None] / 255)[0]
+            heat = score_map(dense[0, self.columns].T, self.strides, *canvas.shape[:2])
+        left, top, right, bottom = placement.area
+        return heat[top:bottom, left:right].numpy()
+
+
+def write_heatmaps(source: Path, mappers: Mapping[str, ScoreMapper], out: Path) -> list[PhotoError]:
     """One picture for each photo, with a panel for each model. Returns the photos that could not be read."""
     root, listing = (source.parent, Listing([source], [], {})) if source.is_file() else (source, scan(source))
     photos = [path for path in listing.files if path == source or is_photo(path)]
@@ -50,7 +79,7 @@ def _picture_name(photo: str) -> str:
     return f"{photo[:50]}-{hashlib.sha256(spelled).hexdigest()[:8]}.heatmap.jpg"
 
 
-def _panels(photo: Image.Image, mappers: Mapping[str, Mapper]) -> Image.Image:
+def _panels(photo: Image.Image, mappers: Mapping[str, ScoreMapper]) -> Image.Image:
     photo.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
     picture = Image.new("RGB", (photo.width * len(mappers), photo.height))
     for index, (title, mapper) in enumerate(mappers.items()):

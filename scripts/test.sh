@@ -2,7 +2,7 @@
 # Run every test against the real hosts, in two environments side by side:
 #   .venv        the newest Ultralytics and torch
 #   .venv-mmdet  MMDetection, with the oldest supported Python, torch and Ultralytics (needs micromamba)
-. "$(dirname "$0")/setup.sh" ultralytics,export,render,dev
+. "$(dirname "$0")/setup.sh" ultralytics,export,render,review,dev
 
 oldest=$(.venv/bin/python -c 'from insulator_plugins.ultralytics.host import OLDEST_SUPPORTED as v; print(v)')
 scripts/install_mmdet_conda.sh .venv-mmdet --quiet "ultralytics==$oldest" pytest hypothesis lap onnx onnxruntime onnxslim

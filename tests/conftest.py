@@ -68,3 +68,14 @@ def hub_trunk():
 
     yield publish
     shutil.rmtree(HF_HUB_CACHE, ignore_errors=True)
+
+
+@pytest.fixture
+def card(tmp_path):
+    """The folder of a flight's photos."""
+    return tmp_path / "card"
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "report"

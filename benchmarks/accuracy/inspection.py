@@ -15,10 +15,9 @@ import numpy as np
 
 from insulator_plugins.imaging.photos import PhotoFile, list_photos
 from insulator_plugins.imaging.rectangles import Rect
-from insulator_plugins.inspection.inspect import inspect
-from insulator_plugins.inspection.report.results import JUDGED, Finding, Result
-from insulator_plugins.runners.model import Model
-from insulator_plugins.runners.offline import keep_offline
+from insulator_plugins.inference.model import Model, load_model
+from insulator_plugins.inference.results import JUDGED, Detection, PhotoResult
+from insulator_plugins.inspection import inspect_flight
 from insulator_plugins.zoo.weights import DEFAULT_FOR_INSPECTION
 
 IOU = 0.25  # Labellers draw a missing disc in very different sizes.
@@ -43,7 +42,7 @@ def _labels(photo: Path, classes: Sequence[str]) -> Labels:
     return [(classes[int(row[0])], Rect(*map(round, box))) for row, box in zip(rows, boxes, strict=True)]
 
 
-def count_found(defects: Sequence[Finding], labels: Labels) -> int:
+def count_found(defects: Sequence[Detection], labels: Labels) -> int:
     """Each label is claimed once, by the surest box of its class."""
     left = list(labels)
     for defect in defects:
@@ -53,13 +52,13 @@ def count_found(defects: Sequence[Finding], labels: Labels) -> int:
     return len(labels) - len(left)
 
 
-def inspected(photos: Sequence[Path], model: Model, **options) -> list[Result]:
+def inspected(photos: Sequence[Path], model: Model, **options) -> list[PhotoResult]:
     """Through the command's own code, from the files to a written report."""
     with TemporaryDirectory() as scratch:
         (card := Path(scratch, "card")).mkdir()
         for number, photo in enumerate(photos):
             (card / f"{number:06}{photo.suffix}").symlink_to(photo.resolve())
-        return inspect(card, model, Path(scratch, "report"), **options)
+        return inspect_flight(card, Path(scratch, "report"), model=model, **options).photos
 
 
 def main() -> None:
@@ -70,14 +69,11 @@ def main() -> None:
     parser.add_argument("--tile-size", type=int)
     parser.add_argument("--float32", action="store_true")
     options = parser.parse_args()
-    keep_offline()
-    from insulator_plugins.runners.ultralytics_model import load_model
 
     model = load_model(options.model, float32=options.float32)
     print(f"{model.name} with {model.runtime}\n")
-    print(
-        "| set | defects found | other boxes | healthy photos with a box | photos not judged |\n|---|--:|--:|--:|--:|"
-    )
+    print("| set | defects found | false positives | healthy photos with a box | photos not judged |")
+    print("|---|--:|--:|--:|--:|")
     for argument in options.sets:
         labelled = read_set(argument, model)
         results = inspected(list(labelled), model, close_look=options.close_look, tile_size=options.tile_size)

@@ -14,25 +14,25 @@ from insulator_plugins.comparison.detecting import detect
 from insulator_plugins.comparison.intervals import over_photos
 from insulator_plugins.comparison.matches import Matches
 from insulator_plugins.comparison.scores import measures, resampled
-from insulator_plugins.inspection.review.desk import Desk
+from insulator_plugins.review.session import Session
 from insulator_plugins.zoo.weights import DEFAULT_FOR_FINE_TUNING
 
 
 def correct(report: Path, truth: Split) -> dict[str, int]:
     """Keeps a box that a label overlaps by half, rejects the others, draws what is missing, and checks the photo."""
-    desk, acts = Desk(report), []
+    session, acts = Session(report), []
     for photo, labelled in zip(truth.photos, truth.labelled, strict=True):
-        marks = [mark for mark in desk.survey.marks.values() if mark.photo == photo.name]
+        findings = [finding for finding in session.report.findings.values() if finding.photo == photo.name]
         for label, box in zip(labelled.labels, labelled.rects(), strict=True):
             name = truth.classes[label]
-            if same := [mark for mark in marks if mark.name == name and mark.box.iou(box) >= 0.5]:
-                marks.remove(same[0])
+            if same := [finding for finding in findings if finding.name == name and finding.box.iou(box) >= 0.5]:
+                findings.remove(same[0])
             else:
                 acts.append({"act": "draw", "photo": photo.name, "name": name, "box": list(box)})
-        acts += [{"act": "judge", "ids": [mark.id], "verdict": "rejected"} for mark in marks]
+        acts += [{"act": "judge", "ids": [finding.id], "verdict": "rejected"} for finding in findings]
         acts.append({"act": "check", "photo": photo.name, "checked": True})
     for act in acts:
-        desk.save(act, desk.revision)
+        session.save(act, session.revision)
     return {kind: sum(act["act"] == kind for act in acts) for kind in ("check", "judge", "draw")}
 
 

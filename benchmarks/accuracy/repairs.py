@@ -5,9 +5,9 @@ python -m benchmarks.accuracy.repairs
 
 import numpy as np
 
-from insulator_plugins.inspection.geometry.joining import join
-from insulator_plugins.inspection.geometry.rays import sight
-from tests.inspection.simulated import HEIGHT, WIDTH, neighbours, orbit
+from insulator_plugins.report.poses import sight
+from insulator_plugins.report.triangulation import join
+from tests.report.simulated import HEIGHT, WIDTH, neighbours, orbit
 
 FLIGHTS = 200
 FOUND = {  # Whether the model finds a defect in one of the eight views.

@@ -14,8 +14,8 @@ from PIL import ImageEnhance, ImageFilter
 
 from benchmarks.accuracy.inspection import read_set
 from insulator_plugins.imaging.photos import open_photo
-from insulator_plugins.inspection.inspect import inspect
-from insulator_plugins.runners.offline import keep_offline
+from insulator_plugins.inference.model import load_model
+from insulator_plugins.inspection import inspect_flight
 from insulator_plugins.zoo.weights import DEFAULT_FOR_INSPECTION
 
 SPOILERS = {
@@ -28,8 +28,6 @@ SPOILERS = {
 
 
 def main(labelled_set: str, weights: str = DEFAULT_FOR_INSPECTION) -> None:
-    keep_offline()
-    from insulator_plugins.runners.ultralytics_model import load_model
 
     model = load_model(Path(weights))
     damaged = [photo for photo, labels in read_set(labelled_set, model).items() if labels]
@@ -38,7 +36,8 @@ def main(labelled_set: str, weights: str = DEFAULT_FOR_INSPECTION) -> None:
         with TemporaryDirectory() as card:
             for number, photo in enumerate(damaged):
                 spoil(open_photo(photo)).save(Path(card, f"{number}.jpg"), quality=92)
-            statuses = Counter(result.status for result in inspect(Path(card), model, Path(card, "report")))
+            results = inspect_flight(card, Path(card, "report"), model=model).photos
+            statuses = Counter(result.status for result in results)
         print(
             f"| {name} |", ", ".join(f"{count} `{status}`" for status, count in statuses.most_common()), "|", flush=True
         )

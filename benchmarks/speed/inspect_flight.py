@@ -19,15 +19,15 @@ import torch
 
 from benchmarks.accuracy.inspection import Labels, count_found, inspected, read_set
 from insulator_plugins.imaging.rectangles import Rect
-from insulator_plugins.inspection.inspect import CONF
-from insulator_plugins.inspection.report.results import Finding
-from insulator_plugins.runners.model import Model
-from insulator_plugins.runners.offline import keep_offline
+from insulator_plugins.inference.model import Model, load_model
+from insulator_plugins.inference.photo import CONF
+from insulator_plugins.inference.results import Detection
+from insulator_plugins.ultralytics.hooks.offline import keep_offline
 from insulator_plugins.zoo.weights import DEFAULT_FOR_INSPECTION
 
 SLICE, OVERLAP = 640, 0.2
 
-Search = Callable[[Sequence[Path]], list[list[Finding]]]  # Each photo's defects.
+Search = Callable[[Sequence[Path]], list[list[Detection]]]  # Each photo's defects.
 
 
 def ours(model: Model) -> Search:
@@ -44,10 +44,10 @@ def sliced(weights: str, defect_classes: Sequence[str], scratch: str) -> Search:
     export = YOLO(yolo.export(format="openvino", dynamic=True), task="detect")
     model = AutoDetectionModel.from_pretrained("ultralytics", model=export, confidence_threshold=CONF, image_size=SLICE)
 
-    def defects(photo: Path) -> list[Finding]:
+    def defects(photo: Path) -> list[Detection]:
         found = get_sliced_prediction(str(photo), model, SLICE, SLICE, OVERLAP, OVERLAP, verbose=0)
         return [
-            Finding(one.category.name, one.score.value, Rect(*map(round, one.bbox.to_xyxy())))
+            Detection(one.category.name, one.score.value, Rect(*map(round, one.bbox.to_xyxy())))
             for one in sorted(found.object_prediction_list, key=lambda one: -one.score.value)
             if one.category.name in defect_classes
         ]
@@ -72,7 +72,6 @@ def row(name: str, search: Search, labelled: dict[Path, Labels], default_seconds
 
 def main(labelled_set: str, weights: str = DEFAULT_FOR_INSPECTION) -> None:
     keep_offline()
-    from insulator_plugins.runners.ultralytics_model import load_model
 
     plain, plain_loading, _ = timed(lambda: load_model(Path(weights), float32=True))
     default, loading, _ = timed(lambda: load_model(Path(weights)))
@@ -83,7 +82,7 @@ def main(labelled_set: str, weights: str = DEFAULT_FOR_INSPECTION) -> None:
         print(
             f"\nLoading takes {loading:.1f} s for {default.runtime}, and {plain_loading:.1f} s for {plain.runtime}.\n"
         )
-        print("| search | photos | defects found | other boxes | s a photo | CPU s a photo | default is faster by |")
+        print("| search | photos | found | false positives | s a photo | CPU s a photo | default is faster by |")
         print("|---|--:|--:|--:|--:|--:|--:|")
         row(f"SAHI, {SLICE} px slices", sahi, labelled, row("default", ours(default), labelled))
     torch.set_num_threads(len(os.sched_getaffinity(0)))  # As many as OpenVINO may use. The host leaves one out.

@@ -19,29 +19,32 @@ from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 
 from insulator_plugins.imaging.rectangles import Rect
-from insulator_plugins.inspection.outputs import write_outputs
-from insulator_plugins.inspection.report.claiming import claim
-from insulator_plugins.inspection.report.folder import ReportFolder
-from insulator_plugins.inspection.report.results import Finding, Manifest, Result, Settings
-from insulator_plugins.inspection.review.desk import Desk
-from insulator_plugins.inspection.review.refreshing import Refresher
-from insulator_plugins.inspection.review.server import listen
-from tests.inspection.simulated import HEIGHT, TOWER, WIDTH, neighbours, orbit
+from insulator_plugins.inference.results import Detection, PhotoResult, Settings
+from insulator_plugins.report.export import export_report
+from insulator_plugins.report.pictures import picture_path
+from insulator_plugins.report.store import Manifest, ReportFolder, open_for_run
+from insulator_plugins.review.server import listen
+from insulator_plugins.review.session import Exporter, Session
+from tests.report.simulated import HEIGHT, TOWER, WIDTH, neighbours, orbit
 
 
 def simulated_report(folder: Path, photos: int) -> ReportFolder:
     rng = np.random.default_rng(0)
     settings = Settings("none", 0.25, None, ["broken"])
-    with claim(folder, Manifest(settings, "simulated", "none", ["insulator", "broken"])) as report:
-        picture = report.save_picture(Image.effect_noise((256, 256), 20), "any", "photo", quality=88)
+    with open_for_run(folder, Manifest(settings, "simulated", "none", ["insulator", "broken"])) as report:
+        picture = picture_path("any", "photo")
+        (folder / picture).parent.mkdir()
+        Image.effect_noise((256, 256), 20).save(folder / picture, quality=88)
         for tower in range(photos // 10):
             shots = orbit(neighbours(rng, 4), rng, 10, gps=0.15, compass=0.6, tower=TOWER.moved(300 * tower, 0))
             for number, (camera, boxes) in enumerate(shots):
                 x, y = rng.integers(0, HEIGHT - 60, 2).tolist()
                 found = [*boxes.values(), *[Rect(x, y, x + 60, y + 60)] * (number % 3 == 0)]
-                defects = [Finding("broken", round(rng.uniform(0.3, 1), 4), box, crop=picture) for box in found]
+                defects = [Detection("broken", round(rng.uniform(0.3, 1), 4), box, crop=picture) for box in found]
                 name = f"{tower:04}/{number}.jpg"
-                report.save_result(Result(name, "defects", camera, None, name, WIDTH, HEIGHT, picture, [], defects))
+                report.save_result(
+                    PhotoResult(name, "defects", camera, None, name, WIDTH, HEIGHT, picture, [], defects)
+                )
     return report
 
 
@@ -52,11 +55,11 @@ def seconds(work) -> float:
 
 
 def measure(report: ReportFolder, page: Page) -> Iterator[float]:
-    yield seconds(lambda: write_outputs(report))
+    yield seconds(lambda: export_report(report))
     yield seconds(lambda: (page.goto((report.path / "index.html").as_uri()), page.wait_for_selector(".card")))
     yield seconds(lambda: page.locator("#confidence").fill("0.5"))
-    refresher = Refresher(report.path, print)
-    server, address = listen(Desk(report.path), refresher)
+    exporter = Exporter(report.path, print)
+    server, address = listen(Session(report.path), exporter)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     page.goto(address)
     page.locator(".card").first.click()
@@ -67,7 +70,7 @@ def measure(report: ReportFolder, page: Page) -> Iterator[float]:
 
     yield statistics.median(seconds(confirm) for _ in range(7))
     server.shutdown()
-    refresher.now()
+    exporter.now()
 
 
 def main() -> None:

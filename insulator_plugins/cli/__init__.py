@@ -12,6 +12,7 @@ from typer.core import TyperGroup
 
 from insulator_plugins import __version__
 from insulator_plugins.errors import InsulatorError
+from insulator_plugins.offline import disable_telemetry
 from insulator_plugins.ultralytics.hooks.offline import OFFLINE_SWITCHES
 
 
@@ -42,6 +43,7 @@ def main(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
 ) -> None:
     """Find damaged insulators in drone photos."""
+    disable_telemetry()
     os.environ.update(OFFLINE_SWITCHES)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A terminal may lack the letters of a user's names.

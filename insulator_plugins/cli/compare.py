@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.runners.offline import keep_offline
+from insulator_plugins.ultralytics.hooks.offline import keep_offline
 
 
 class SplitName(str, Enum):

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.runners.offline import keep_offline
+from insulator_plugins.ultralytics.hooks.offline import keep_offline
 
 
 def heatmap(
@@ -18,8 +18,7 @@ def heatmap(
 ) -> None:
     """Draw where a model's scores are high over each photo."""
     keep_offline()
-    from insulator_plugins.heatmaps import write_heatmaps
-    from insulator_plugins.runners.score_maps import ScoreMapper
+    from insulator_plugins.heatmaps import ScoreMapper, write_heatmaps
     from insulator_plugins.terminal import printable
 
     mappers = {str(weights): ScoreMapper(weights, classes or (), imgsz) for weights in model}

@@ -7,14 +7,16 @@ import typer
 
 from insulator_plugins.cli._tile_options import TileSize, chosen_tile_size
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.runners.offline import keep_offline
+from insulator_plugins.terminal import printable
 from insulator_plugins.zoo.weights import DEFAULT_FOR_INSPECTION
 
 
 def inspect(
     photos: Annotated[Path, typer.Argument(help="A folder of photos, with any subfolders, or one photo.")],
     out: Annotated[Path, typer.Option(help="A new or empty folder, or a report to complete.")],
-    model: Annotated[Path, typer.Option(help="An Ultralytics checkpoint or export.")] = Path(DEFAULT_FOR_INSPECTION),
+    model: Annotated[
+        Path, typer.Option(help="Shipped weights, a .safetensors file, or an Ultralytics checkpoint or export.")
+    ] = Path(DEFAULT_FOR_INSPECTION),
     towers: Annotated[
         Path | None, typer.Option(help="The towers' names and positions: CSV, KML, KMZ or GeoJSON.")
     ] = None,
@@ -41,46 +43,30 @@ def inspect(
 
     The photos are only read. Run the same command again to go on after an interruption.
     """
-    if conf is not None and not 0 < conf < 1:
-        raise InsulatorError(f"--conf {conf}: give a confidence between 0 and 1.")
-    tile_size = chosen_tile_size(tile, tile_size)
-    from insulator_plugins.inspection.flight import list_flight
-    from insulator_plugins.inspection.inspect import inspect as inspect_flight
-    from insulator_plugins.inspection.report.claiming import earlier_report
-    from insulator_plugins.inspection.report.folder import ReportFolder
-    from insulator_plugins.inspection.report.page import PAGE
-    from insulator_plugins.inspection.report.publishing import Stale
-    from insulator_plugins.inspection.report.results import NOT_INSPECTED
-    from insulator_plugins.inspection.summary import summary
-    from insulator_plugins.inspection.towers.tower_file import read_towers
-    from insulator_plugins.terminal import printable
+    from insulator_plugins.inference.results import NOT_INSPECTED
+    from insulator_plugins.inspection import inspect_flight, summary
+    from insulator_plugins.report.page import PAGE
 
-    # Bad input stops the command before the model takes seconds to load.
-    list_flight(photos)
-    earlier_report(out)
-    if towers:
-        read_towers(towers)
-    keep_offline()
-    from insulator_plugins.runners.ultralytics_model import load_model
+    def say(line: str) -> None:
+        typer.echo(printable(line))
 
-    loaded = load_model(model, device=device, float32=float32)
-    typer.echo(printable(f"Running {loaded.name} with {loaded.runtime}"))
-    warnings: list[str] = []
-    results = inspect_flight(
+    done = inspect_flight(
         photos,
-        loaded,
         out,
+        model=model,
+        towers=towers,
         conf=conf,
-        tile_size=tile_size,
         defect_classes=defect or (),
         close_look=close_look,
-        towers=towers,
-        warn=warnings.append,
+        tile_size=chosen_tile_size(tile, tile_size),
+        device=device,
+        float32=float32,
+        log=say,
     )
     next_steps = f"Open {out / PAGE}", f"Review with: insulator review {out}"
-    for line in (*summary(results, ReportFolder(out).manifest), *warnings, *next_steps):
-        typer.echo(printable(line))
-    if any(result.status in NOT_INSPECTED for result in results):
+    for line in (*summary(done.photos, done.manifest), *done.warnings, *done.unwritten, *next_steps):
+        say(line)
+    if any(result.status in NOT_INSPECTED for result in done.photos):
         raise InsulatorError("Some photos were not inspected, and may show defects. photos.csv lists them.")
-    if any(isinstance(warning, Stale) for warning in warnings):
+    if done.unwritten:
         raise InsulatorError("Not every file was written. Run the command again.")

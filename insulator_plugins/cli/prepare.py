@@ -46,7 +46,7 @@ def prepare(
     from insulator_plugins.datasets.prepare import Options
     from insulator_plugins.datasets.prepare import prepare as prepare_dataset
     from insulator_plugins.datasets.summary import print_summary
-    from insulator_plugins.inspection.report.folder import is_report
+    from insulator_plugins.report.store import is_report
 
     if keep_split and split is not None:
         raise InsulatorError("--split makes a new split and --keep-split keeps the old one. Give only one.")
@@ -59,7 +59,7 @@ def prepare(
     )
     others = [source for source in sources if not is_report(source)]
     if not others:
-        from insulator_plugins.inspection.review.training import prepare_reports
+        from insulator_plugins.review.to_dataset import prepare_reports
 
         prepared = prepare_reports(sources, out, options, skip_invalid=skip_invalid)
     elif len(sources) == 1:

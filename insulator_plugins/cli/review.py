@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from insulator_plugins.errors import InsulatorError
+from insulator_plugins.errors import InsulatorError, require_extra
 from insulator_plugins.terminal import printable
 
 
@@ -26,23 +26,24 @@ def review(
 
     Each change is saved at once. The report's work order, tables and map layers follow it.
     """
-    from insulator_plugins.inspection.report.folder import ReportFolder
-    from insulator_plugins.inspection.report.page import WORK_ORDER
-    from insulator_plugins.inspection.review.desk import Desk
-    from insulator_plugins.inspection.review.originals import link_photos
-    from insulator_plugins.inspection.review.refreshing import Refresher
-    from insulator_plugins.inspection.review.server import listen
-    from insulator_plugins.inspection.towers.tower_file import read_towers
+    from insulator_plugins.report.flight import link_photos
+    from insulator_plugins.report.page import WORK_ORDER
+    from insulator_plugins.report.store import ReportFolder
+    from insulator_plugins.report.tower_files import read_towers
+    from insulator_plugins.review.session import Exporter, Session
 
+    if serve:
+        require_extra("review", "flask", "Reviewing in the browser")
     folder = ReportFolder(report)
-    if towers:
-        read_towers(towers)  # A bad file stops the command before anything is changed.
+    listed_towers = read_towers(towers) if towers else None
     if photos:
         link_photos(folder, photos)
-    refresher = Refresher(report, lambda warning: typer.echo(printable(warning), err=True))
-    stale = refresher.now(towers)
+    exporter = Exporter(report, lambda warning: typer.echo(printable(warning), err=True))
+    unwritten = exporter.now(listed_towers)
     if serve:
-        server, address = listen(Desk(report), refresher, port)
+        from insulator_plugins.review.server import listen
+
+        server, address = listen(Session(report), exporter, port)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         if not (folder.photos_folder and folder.photos_folder.is_dir()):
             typer.echo("The photos are not at hand. To zoom to full resolution, give --photos.")
@@ -50,7 +51,7 @@ def review(
         if browser:  # In a thread, since some browsers return only when they are closed.
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         server.serve_forever()  # Until Ctrl+C.
-        stale = refresher.now()
-    if stale:
+        unwritten = exporter.now()
+    if unwritten:
         raise InsulatorError("Not every file was written. To try again, run this command with --no-serve.")
     typer.echo(printable(f"The work order is {report / WORK_ORDER}"))

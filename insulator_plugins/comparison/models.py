@@ -16,7 +16,7 @@ from ultralytics.utils import downloads
 
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.files import sha256
-from insulator_plugins.runners.loading import load_yolo
+from insulator_plugins.ultralytics.inference import load_yolo
 from insulator_plugins.zoo.weights import stored_at
 
 _YAML = (".yaml", ".yml")

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-import cv2  # Both hosts install it, and resize with it.
+import cv2  # Both hosts resize with it.
 import numpy as np
 from numpy.typing import NDArray
 

@@ -1,6 +1,7 @@
 """Finding photos in a folder tree, and opening them the way up that a viewer shows them."""
 
 import hashlib
+import math
 import struct
 import warnings
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ from PIL.TiffImagePlugin import TiffImageFile
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.files import list_files
 from insulator_plugins.imaging import deep_pixels
+from insulator_plugins.imaging.rectangles import Rect
 
 JPEG_SUFFIXES = frozenset({".jfif", ".jpe", ".jpeg", ".jpg", ".mpo"})
 PHOTO_SUFFIXES = JPEG_SUFFIXES | {".bmp", ".png", ".tif", ".tiff", ".webp"}
@@ -26,6 +28,7 @@ MAX_BYTES = 8 * MAX_PIXELS  # Four channels of 16 bits.
 MIN_SIDE = 10  # Ultralytics calls a smaller photo corrupt.
 JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
 
+_COARSE_SIZE = 1024  # The longer side at which a `Photo` is decoded first.
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
 _JPEG_FILLER = ((128, 128),) * 3  # The extrema of what libjpeg draws, without an error, once data runs out.
 
@@ -141,6 +144,29 @@ class PhotoFile:
         """An interrupted copy can have its full length, with zeros that decode without an error."""
         metadata = sum(4 + len(content) for _, content in photo.applist)  # A thumbnail has a marker of its own.
         return self.data.find(JPEG_END, 2 + metadata) < 0
+
+
+class Photo:
+    """A photo's pixels, decoded no finer than their use needs, since decoding takes as long as a small model.
+
+    All positions are in pixels of the upright photo at full size.
+    """
+
+    def __init__(self, file: PhotoFile) -> None:
+        self.file = file
+        self.area = Rect(0, 0, *file.size)
+        self._coarse = file.decode(at_least=math.ceil(min(file.size) * _COARSE_SIZE / max(file.size)))
+
+    def part(self, area: Rect, size: int) -> Image.Image:
+        """An area with a longer side from `size` to twice that, or at full resolution if that is less."""
+        is_fine_enough = area.length * self._coarse.width >= size * self.area.width
+        source = self._coarse if is_fine_enough else self._full
+        area = area.scaled(source.width / self.area.width) & Rect(0, 0, *source.size)
+        return source.reduce(max(area.length // size, 1), area)
+
+    @cached_property
+    def _full(self) -> Image.Image:
+        return self._coarse if self._coarse.width == self.area.width else self.file.decode()
 
 
 def _ends_in_filler(photo: Image.Image) -> bool:

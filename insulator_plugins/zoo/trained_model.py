@@ -1,14 +1,26 @@
 """A trained model apart from either host."""
 
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
-from torch import Tensor
+import torch
+from torch import Tensor, nn
 
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.nn import AnchorHead, PretrainedBackbone
+from insulator_plugins.nn import AnchorHead, Head, PretrainedBackbone
 from insulator_plugins.zoo.specs import Detector, ModelSpec, Part
 
 OUR_PREFIXES = ("backbone.", "neck.", "head.")  # as in `specs.Detector`
+
+
+class TrainedNetwork(NamedTuple):
+    """A trained model, built and ready to run."""
+
+    network: nn.Module  # from images to raw maps
+    head: Head  # its last part, which decodes those
+    soft_nms: Any  # as in its YAML
+    class_names: list[str]
+    image_size: int
 
 
 @dataclass(frozen=True)
@@ -35,6 +47,12 @@ class TrainedModel:
         if isinstance(detector.head, AnchorHead):
             spec = replace(spec, head=_with(spec.head, anchors=detector.head.anchor_list()))
         return cls(spec, detector.state_dict(), class_names, image_size)
+
+    def network(self) -> TrainedNetwork:
+        with torch.random.fork_rng(devices=[]):  # building draws random weights; loading must not
+            detector = Detector(self.spec)
+        detector.load_state_dict(self.weights)
+        return TrainedNetwork(detector.eval(), detector.head, self.spec.soft_nms, self.class_names, self.image_size)
 
 
 def renamed(weights: dict[str, Tensor], old: tuple[str, ...], new: tuple[str, ...]) -> dict[str, Tensor]:

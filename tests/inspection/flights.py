@@ -8,11 +8,11 @@ from PIL.ExifTags import GPS, IFD, Base
 from scipy import ndimage
 
 from insulator_plugins.imaging.detections import from_rows
-from insulator_plugins.imaging.photos import PhotoFile
-from insulator_plugins.inspection.photo import Photo
-from insulator_plugins.inspection.report.results import Settings
-from insulator_plugins.inspection.search import search
-from insulator_plugins.runners.model import Model
+from insulator_plugins.imaging.photos import Photo, PhotoFile
+from insulator_plugins.inference.model import Model
+from insulator_plugins.inference.multiscale import search
+from insulator_plugins.inference.results import Settings
+from insulator_plugins.inspection import inspect_flight
 
 SKY, BLUE, RED, GREEN = (90, 90, 90), (0, 0, 255), (255, 0, 0), (0, 255, 0)
 CLASSES = ("insulator", "broken", "flashover")
@@ -66,6 +66,11 @@ def colour_model(classes=CLASSES, input_size=320, before=lambda: None, sha256="c
         return [from_rows(list(find(picture, size, conf))) for picture in pictures]
 
     return Model("colours", sha256, classes, input_size, detect)
+
+
+def inspect(photos, model, out, **options):
+    """Each photo's result."""
+    return inspect_flight(photos, out, model=model, **options).photos
 
 
 def named(found, classes=CLASSES):

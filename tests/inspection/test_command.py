@@ -16,8 +16,8 @@ from insulator_plugins.cli import app
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.files import sha256
 from insulator_plugins.imaging.rectangles import Rect
-from insulator_plugins.inspection.report.folder import ReportFolder
-from insulator_plugins.runners.ultralytics_model import load_model
+from insulator_plugins.inference.model import load_model
+from insulator_plugins.report.store import ReportFolder
 
 
 @pytest.fixture(scope="module")

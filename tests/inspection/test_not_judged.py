@@ -4,14 +4,13 @@ import os
 
 import pytest
 from datasets.sources import write
-from inspection.flights import BLUE, RED, STRING, colour_model, paint, save, table
+from inspection.flights import BLUE, RED, STRING, colour_model, inspect, paint, save, table
 from PIL import ImageFilter
 
 from insulator_plugins.imaging.detections import from_rows
-from insulator_plugins.inspection.inspect import inspect
-from insulator_plugins.inspection.report.folder import ReportFolder
-from insulator_plugins.inspection.summary import summary
-from insulator_plugins.runners.model import Model
+from insulator_plugins.inference.model import Model
+from insulator_plugins.inspection import summary
+from insulator_plugins.report.store import ReportFolder
 
 
 def discs(x, y, count):

@@ -13,10 +13,9 @@ from unittest.mock import Mock
 
 import pytest
 from datasets.sources import contents, write
-from inspection.flights import colour_model, exif, paint, save, table
+from inspection.flights import colour_model, exif, inspect, paint, save, table
 
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.inspection.inspect import inspect
 
 
 @pytest.fixture
@@ -103,21 +102,24 @@ def test_a_report_holds_no_path_of_this_computer(flight, out, tmp_path):
 
 
 KILLED_AT_THE_THIRD_PHOTO = """
-import itertools, os, pathlib, signal, sys
+import itertools, os, pathlib, signal, sys, time
 from inspection.flights import colour_model
-from insulator_plugins.inspection import workers
-from insulator_plugins.inspection.inspect import inspect
-workers.PHOTOS_AT_ONCE = 1
+from insulator_plugins import inspection
+def kill_once_two_are_saved():
+    while len(list(pathlib.Path(sys.argv[2]).glob("results/*.json"))) < 2:
+        time.sleep(0.01)
+    os.kill(os.getpid(), signal.SIGKILL)
+inspection.PHOTOS_AT_ONCE = 1
 looks = itertools.count(1)
-model = colour_model(before=lambda: next(looks) == 5 and os.kill(os.getpid(), signal.SIGKILL))
+model = colour_model(before=lambda: next(looks) == 5 and kill_once_two_are_saved())
 assert not {"torch", "ultralytics"} & set(sys.modules)
-inspect(pathlib.Path(sys.argv[1]), model, pathlib.Path(sys.argv[2]))
+inspection.inspect_flight(sys.argv[1], sys.argv[2], model=model)
 """
 
 
 def test_a_killed_run_resumes_and_ends_like_an_unbroken_one(flight, out, tmp_path):
     command = [sys.executable, "-c", KILLED_AT_THE_THIRD_PHOTO, flight, out]
-    assert subprocess.run(command, cwd=Path(__file__).parents[1]).returncode == -signal.SIGKILL
+    assert subprocess.run(command, cwd=Path(__file__).parents[1], timeout=120).returncode == -signal.SIGKILL
     assert not (out / "photos.csv").exists()
     assert photos_searched(flight, out) == 2
     assert photos_searched(flight, tmp_path / "unbroken") == 4

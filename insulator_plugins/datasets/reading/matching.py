@@ -7,8 +7,8 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from insulator_plugins.datasets.reading.formats.labels import Labels
-from insulator_plugins.datasets.reading.photo_index import PhotoIndex, Reference, Standpoint
-from insulator_plugins.datasets.reading.strays import find_strays
+from insulator_plugins.datasets.reading.namesakes import are_namesakes
+from insulator_plugins.datasets.reading.photo_index import PhotoIndex, Reference, SearchOrigin
 from insulator_plugins.datasets.samples import Remarks
 from insulator_plugins.spelling import name_key
 
@@ -29,9 +29,9 @@ class Found(NamedTuple):
 def find_photos(references: Sequence[Reference], index: PhotoIndex, candidates: list[list[Path]]) -> list[Found]:
     """Settles on one of each reference's `candidates`, or none."""
     matches = [(ref, photos[0]) for ref, photos in zip(references, candidates, strict=True) if len(photos) == 1]
-    strays = iter(find_strays(matches, index))
+    is_namesake = iter(are_namesakes(matches, index))
     return [
-        Found(ties=photos) if len(photos) != 1 else Found(namesake=photos[0]) if next(strays) else Found(photos[0])
+        Found(ties=photos) if len(photos) != 1 else Found(namesake=photos[0]) if next(is_namesake) else Found(photos[0])
         for photos in candidates
     ]
 
@@ -81,11 +81,11 @@ def _candidates(labels: Labels, reference: Reference, index: PhotoIndex) -> list
 def _other_name(labels: Labels, reference: Reference, index: PhotoIndex) -> tuple[Reference, str]:
     """What else the photo may be called, and a note that says so."""
     if name := index.name_before_upload(reference.name):
-        standpoint = reference.standpoint._replace(route=())  # The server's folders.
-        return reference._replace(name=name, standpoint=standpoint), _PREFIX_NOTE
+        origin = reference.origin._replace(route=())  # The server's folders.
+        return reference._replace(name=name, origin=origin), _PREFIX_NOTE
     if labels.one_of_many:
         return reference._replace(name=unquote(reference.name)), "a photo's name is escaped as in a web address"
-    inside = Reference(labels.file, PureWindowsPath(labels.photo_name).name, Standpoint(labels.file.parent))
+    inside = Reference(labels.file, PureWindowsPath(labels.photo_name).name, SearchOrigin(labels.file.parent))
     return inside, "no photo has this file's name, so the name inside it is used"
 
 

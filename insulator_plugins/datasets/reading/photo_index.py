@@ -17,7 +17,7 @@ MAX_TIES = 4  # Enough for a message.
 _UPLOAD = re.compile(r"(?!20\d\d[01]\d[0-3]\d)[0-9a-f]{8}(?:-|__)(.+)")  # Digits that are a date are the user's own.
 
 
-class Standpoint(NamedTuple):
+class SearchOrigin(NamedTuple):
     """Where a photo is sought from. The references that share one should lead to the same folders."""
 
     folder: Path  # That of the file which refers to the photo.
@@ -28,19 +28,21 @@ class Standpoint(NamedTuple):
 class Reference(NamedTuple):
     file: Path
     name: str
-    standpoint: Standpoint
+    origin: SearchOrigin
     is_file_name: bool = False  # The file is named after its photo.
 
     @classmethod
     def by_file_name(cls, file: Path) -> "Reference":
         """From a file called `photo.xml` or `photo.jpg.json`."""
-        return cls(file, file.stem, Standpoint(file.parent), is_file_name=True)
+        return cls(file, file.stem, SearchOrigin(file.parent), is_file_name=True)
 
     @classmethod
     def in_file(cls, file: Path, text: str, split: str = "") -> "Reference":
         path = PureWindowsPath(text)  # It splits at both kinds of slash.
         route = tuple(part.replace("\\", "/") for part in path.parts[:-1])
-        return cls(file, path.name, Standpoint(file.parent, route, places_in([split, file.stem, *words_in(file.stem)])))
+        return cls(
+            file, path.name, SearchOrigin(file.parent, route, places_in([split, file.stem, *words_in(file.stem)]))
+        )
 
 
 class PhotoIndex:
@@ -83,7 +85,7 @@ class PhotoIndex:
             return photos
         by_trait = self._by_trait(name)
         required: list[dict[Path, None]] = []
-        for trait in self._wanted_traits(reference.standpoint, by_trait):
+        for trait in self._wanted_traits(reference.origin, by_trait):
             if trait in by_trait and next(_in_all([*required, by_trait[trait]]), None):
                 required.append(by_trait[trait])
         return list(islice(_in_all(required), MAX_TIES))
@@ -103,9 +105,9 @@ class PhotoIndex:
                 by_trait.setdefault(trait, {})[photo] = None
         return by_trait
 
-    def _wanted_traits(self, standpoint: Standpoint, by_trait: dict[Hashable, dict[Path, None]]) -> list[Hashable]:
+    def _wanted_traits(self, origin: SearchOrigin, by_trait: dict[Hashable, dict[Path, None]]) -> list[Hashable]:
         """The weightiest first. Each narrows the namesakes down, unless none of those left has it."""
-        folder, route, hints = standpoint
+        folder, route, hints = origin
         places = [("place", place) for place in (*self.places(folder), *places_in(route), *hints)]
         return [
             *([("in", self.real_path(folder.joinpath(*route)))] if route else []),

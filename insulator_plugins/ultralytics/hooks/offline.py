@@ -1,27 +1,20 @@
-"""Our commands make no network call that the user did not ask for, though the libraries that they run would."""
+"""No connectivity check, analytics, crash report, pip or font download. Only our own commands ask for this."""
 
 import os
-from importlib.util import find_spec
 
-from insulator_plugins.errors import InsulatorError
+from insulator_plugins.errors import require_extra
+from insulator_plugins.offline import disable_telemetry
 
-# Each is read when its library is imported. They hold for this process and its children, and save no setting.
-OFFLINE_SWITCHES = {
-    "YOLO_OFFLINE": "true",  # its connectivity check at import, its analytics and its crash reports
-    "YOLO_AUTOINSTALL": "false",
-    "OPENVINO_TELEMETRY_OPTOUT": "1",
-    "ORT_DISABLE_TELEMETRY": "1",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-    "NO_ALBUMENTATIONS_UPDATE": "1",
-}
+OFFLINE_SWITCHES = {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false"}
 
 
 def keep_offline() -> None:
-    """Import Ultralytics with no look-up, analytics, pip call or font download, or switch them off if it is there."""
-    if not find_spec("ultralytics"):
-        raise InsulatorError("This command needs Ultralytics. Run: pip install ultralytics")
+    """Call before importing Ultralytics. It holds for this process and its children, and saves no setting."""
+    require_extra("ultralytics", "ultralytics", "This command")
+    disable_telemetry()
     os.environ.update(OFFLINE_SWITCHES)
     from ultralytics.utils import checks, events
 
+    # The host reads its switches at import, which a program that calls us may have done already.
     checks.ONLINE = checks.AUTOINSTALL = events.events.enabled = False
-    checks.ASSETS_URL = ""  # where it would fetch a font, even when offline
+    checks.ASSETS_URL = ""  # Where it would fetch a font, even when offline.

@@ -2,11 +2,11 @@
 
 import csv
 import re
-from itertools import product
 
 from insulator_plugins.datasets.reading.formats import shapes
 from insulator_plugins.datasets.reading.formats.label_file import Contents, LabelFile, read_bytes
 from insulator_plugins.datasets.reading.formats.labels import CLASS_COLUMNS, Labels, stated_size
+from insulator_plugins.spreadsheets import CsvTable, read_csv
 
 _PHOTO_COLUMNS = ("filename", "file", "image", "imagename", "imagepath", "imageid", "photo", "path")
 _EDGES = ("xmin", "ymin", "xmax", "ymax")
@@ -15,19 +15,26 @@ _ANGLES = {"angle", "rotation"}
 
 
 def read(file: LabelFile) -> Contents | None:
-    for (titles, line), delimiter in product(enumerate(file.first_lines), ",;\t"):
-        columns = [re.sub(r"[\W_]", "", cell.lower()) for cell in line.split(delimiter)]
-        if set(columns) >= set(_EDGES) and _SCORES.isdisjoint(columns):
-            lines = read_bytes(file.path).decode("utf-8-sig").splitlines(keepends=True)
-            rows = csv.DictReader(lines[titles + 1 :], columns, restval="", delimiter=delimiter, skipinitialspace=True)
-            try:
-                return _read_rows(file, rows, columns, titles + 1)
-            except csv.Error as error:
-                raise ValueError(f"is not valid CSV: {error}") from error
-    return None
+    if not read_csv("\n".join(file.first_lines), _is_header):
+        return None
+    table = read_csv(read_bytes(file.path).decode("utf-8-sig"), _is_header)
+    try:
+        return _read_rows(file, table) if table else None
+    except csv.Error as error:
+        raise ValueError(f"is not valid CSV: {error}") from error
 
 
-def _read_rows(file: LabelFile, rows: "csv.DictReader[str]", columns: list[str], lines_above: int) -> Contents:
+def _column_names(header: list[str]) -> list[str]:
+    return [re.sub(r"[\W_]", "", cell.lower()) for cell in header]
+
+
+def _is_header(cells: list[str]) -> bool:
+    columns = set(_column_names(cells))
+    return columns >= set(_EDGES) and _SCORES.isdisjoint(columns)
+
+
+def _read_rows(file: LabelFile, table: CsvTable) -> Contents:
+    columns = _column_names(table.header)
     photo_column, class_column = (
         next((name for name in names if name in columns), "") for names in (_PHOTO_COLUMNS, CLASS_COLUMNS)
     )
@@ -38,8 +45,9 @@ def _read_rows(file: LabelFile, rows: "csv.DictReader[str]", columns: list[str],
             "angle; or export COCO JSON or Pascal VOC in its place"
         )
     photos: dict[str, Labels] = {}
-    for row in rows:
-        name, line = row[photo_column].strip(), f"line {lines_above + rows.line_num}"
+    for number, cells in table.rows:
+        row = dict.fromkeys(columns, "") | dict(zip(columns, cells, strict=False))
+        name, line = row[photo_column].strip(), f"line {number}"
         box = [row[column].strip() for column in (class_column, *_EDGES)]
         if not name:
             if any(box):
@@ -47,7 +55,7 @@ def _read_rows(file: LabelFile, rows: "csv.DictReader[str]", columns: list[str],
             continue
         labels = photos.setdefault(name, Labels(file.path, name, one_of_many=True, split=row.get("split", "")))
         with labels.reading(line):
-            if any(cell.strip() for cell in row.get(None, ())):
+            if any(cell.strip() for cell in cells[len(columns) :]):
                 raise ValueError("has more cells than the header")
             labels.size = labels.size or _photo_size(row)
             if any(box):  # A name alone is a photo without objects.

@@ -1,0 +1,1 @@
+"""A photo and a model in, a result out. Nothing here knows of a report. Start at `photo.inspect_photo`."""

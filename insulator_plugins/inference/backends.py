@@ -1,0 +1,195 @@
+"""The ways to run a detector. Networks with one of our heads run in PyTorch or OpenVINO, and others in Ultralytics."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import torch
+from PIL import Image
+from safetensors import SafetensorError
+from torch import Tensor, nn
+
+from insulator_plugins.detection.postprocess import candidates
+from insulator_plugins.detection.postprocess import suppress as suppress_overlaps
+from insulator_plugins.detection.soft_nms import SoftNMS, parse_soft_nms
+from insulator_plugins.errors import InsulatorError, require_extra
+from insulator_plugins.imaging.detections import Detections, from_rows
+from insulator_plugins.imaging.letterbox import letterbox
+from insulator_plugins.nn.cpu_kernels import fast_pointwise
+from insulator_plugins.nn.folding import fold_batch_norms
+from insulator_plugins.offline import disable_telemetry
+from insulator_plugins.zoo.trained_model import TrainedNetwork
+from insulator_plugins.zoo.weights import stored_at
+
+Forward = Callable[[Tensor], Sequence[Tensor]]  # From images to the head's raw maps.
+
+_MAX_DETECTIONS = 300  # In one picture, as in Ultralytics.
+_SMALLEST_WORTH_IT = 1_000_000  # Parameters. A smaller network takes less time than decoding the photo.
+_TRACED_SHAPE, _PROBE_SHAPE = (1, 3, 128, 128), (1, 3, 192, 320)  # Unlike, to show up a size that was built in.
+_BOX_TOLERANCE, _SCORE_TOLERANCE = 1, 0.05  # Pixels on average, and any one score.
+
+
+class Backend(Protocol):
+    classes: list[str]
+    input_size: int
+    stride: int  # The sides of its input are multiples of this.
+    is_resizable: bool  # If not, it takes pictures of any size, and scales them to its own.
+    lowest_conf: float
+    runtime: str
+
+    def __call__(self, pictures: Sequence[np.ndarray], conf: float) -> list[np.ndarray]:
+        """For RGB pictures of one shape: each one's rows of `x1, y1, x2, y2, score, label`, after NMS."""
+
+
+def load_backend(weights: Path, device: str | int | None, float32: bool) -> Backend:
+    """See `load_model`."""
+    if (file := stored_at(weights)).suffix == ".safetensors":
+        chosen_device = choose_device(device)
+        return NetworkBackend(_read_safetensors(file), chosen_device, float32)
+
+    require_extra("ultralytics", "ultralytics", f"{weights} is not a .safetensors file, so it")
+    from insulator_plugins.ultralytics.hooks.offline import keep_offline
+
+    keep_offline()
+    from insulator_plugins.ultralytics.inference import YoloBackend, load_yolo, our_network
+
+    yolo = load_yolo(weights)
+    if trained := our_network(yolo):
+        return NetworkBackend(trained, choose_device(device), float32)
+    return YoloBackend(yolo, weights, device)
+
+
+def detect(backend: Backend, pictures: Sequence[Image.Image], size: int, conf: float) -> list[Detections]:
+    """See `Model.detect`. Pictures that come out in one shape share a batch."""
+    if not backend.is_resizable:
+        return [from_rows(backend([np.asarray(picture)], conf)[0]) for picture in pictures]
+    canvases, placements, batches = [], [], defaultdict(list)
+    for index, picture in enumerate(pictures):
+        canvas, placement = letterbox(np.asarray(picture), size, stride=backend.stride)
+        canvases.append(canvas)
+        placements.append(placement)
+        batches[canvas.shape].append(index)
+    found = {}
+    for batch in batches.values():
+        for index, rows in zip(batch, backend([canvases[index] for index in batch], conf), strict=True):
+            area, scale = placements[index]
+            rows[:, :4] = (rows[:, :4] - area[:2] * 2) / (scale * 2)
+            found[index] = from_rows(rows)
+    return [found[index] for index in range(len(pictures))]
+
+
+def choose_device(device: str | int | None) -> torch.device:
+    """From "cpu", "mps", "cuda", "cuda:1" or a GPU's number. By default, a CUDA GPU if there is one."""
+    name = "" if device is None else str(device).lower().partition(",")[0].strip()  # Of "0,1", the first.
+    if not name:
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        return torch.zeros(1, device=f"cuda:{name}" if name.isdigit() else name).device
+    except (AssertionError, ImportError, RuntimeError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InsulatorError(f"device={device} cannot be used ({cause}). Give cpu, mps or a GPU's number.") from error
+
+
+class NetworkBackend:
+    """A network with one of our heads. Whatever runs its layers, the head decodes their maps in float32."""
+
+    is_resizable, lowest_conf = True, 0.0
+
+    def __init__(self, trained: TrainedNetwork, device: torch.device, float32: bool) -> None:
+        self.classes, self.input_size = trained.class_names, trained.image_size
+        self.stride = max(32, *trained.head.strides)
+        self._head, self._device = trained.head, device
+        hard_nms = SoftNMS(iou_threshold=1)  # No score decays, and only duplicates go.
+        self._nms = replace(parse_soft_nms(trained.soft_nms) or hard_nms, duplicate_iou=trained.head.nms_iou)
+
+        network = trained.network.eval().requires_grad_(False)
+        fold_batch_norms(network)
+        network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.runtime = f"PyTorch in float32 on {device}"
+        self._forward: Forward = partial(_in_float32, network)
+        size = sum(parameter.numel() for parameter in network.parameters())
+        if device.type == "cpu" and not float32 and size >= _SMALLEST_WORTH_IT:
+            self._speed_up(network)
+
+    def __call__(self, pictures: Sequence[np.ndarray], conf: float) -> list[np.ndarray]:
+        images = torch.from_numpy(np.stack(pictures)).to(self._device).permute(0, 3, 1, 2) / 255
+        boxes, scores = self._predict(self._forward, images)
+        chosen = candidates(boxes, scores, conf, multi_label=False)
+        found, image_of, _ = suppress_overlaps(chosen, self._nms, conf, _MAX_DETECTIONS)
+        rows = torch.column_stack([found.boxes, found.scores, found.labels]).cpu()
+        return [rows[image_of.cpu() == image].double().numpy() for image in range(len(pictures))]
+
+    def _predict(self, forward: Forward, images: Tensor) -> tuple[Tensor, Tensor]:
+        with torch.inference_mode():
+            return self._head.decode(forward(images))
+
+    def _speed_up(self, network: nn.Module) -> None:
+        """Takes the fastest way at hand that gives nearly what plain PyTorch gives."""
+        probe = torch.rand(_PROBE_SHAPE, generator=torch.Generator().manual_seed(0))
+        true_boxes, true_scores = self._predict(self._forward, probe)
+        for runtime, make in (("OpenVINO", through_openvino), ("PyTorch in bfloat16 on cpu", in_bfloat16)):
+            with suppress(Exception):  # Whatever a library cannot convert, plain PyTorch still runs.
+                if (forward := make(network)) is None:
+                    continue
+                boxes, scores = self._predict(forward, probe)
+                box_error, score_error = (boxes - true_boxes).abs().mean(), (scores - true_scores).abs().max()
+                if box_error < _BOX_TOLERANCE and score_error < _SCORE_TOLERANCE:
+                    self.runtime, self._forward = runtime, forward
+                    return
+
+
+def through_openvino(network: nn.Module) -> Forward | None:
+    if not find_spec("openvino"):
+        return None
+    disable_telemetry()
+    import openvino
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Of sizes that tracing may have built in, which the probe checks.
+        example = torch.zeros(_TRACED_SHAPE)
+        traced = torch.jit.trace(network, example, strict=False, check_trace=False)
+        converted = openvino.convert_model(traced, example_input=example, input=[1, 3, -1, -1])
+    compiled = openvino.Core().compile_model(converted, "CPU", {"PERFORMANCE_HINT": "LATENCY"})
+
+    def forward(images: Tensor) -> list[Tensor]:
+        per_image = [compiled(image[None].contiguous().numpy()).to_tuple() for image in images]
+        return [torch.from_numpy(np.concatenate(level)) for level in zip(*per_image, strict=True)]
+
+    return forward
+
+
+def in_bfloat16(network: nn.Module) -> Forward | None:
+    """Without the processor's own instructions, bfloat16 is slower."""
+    if not has_bfloat16():
+        return None
+
+    def forward(images: Tensor) -> Sequence[Tensor]:
+        with torch.autocast("cpu", torch.bfloat16):
+            return network(images)
+
+    return forward
+
+
+def has_bfloat16() -> bool:
+    return getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+
+
+def _in_float32(network: nn.Module, images: Tensor) -> Sequence[Tensor]:
+    with fast_pointwise(images):
+        return network(images)
+
+
+def _read_safetensors(file: Path) -> TrainedNetwork:
+    from insulator_plugins.zoo import safetensors
+
+    try:
+        return safetensors.read(file).network()
+    except (InsulatorError, OSError, SafetensorError) as error:
+        raise InsulatorError(f"{file} cannot run: {error}") from error

@@ -1,0 +1,97 @@
+"""Inspecting one photo: search it, tell insulators from defects, and say whether it could be judged."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from insulator_plugins.errors import InsulatorError
+from insulator_plugins.imaging.camera import read_camera
+from insulator_plugins.imaging.photos import Photo, PhotoFile
+from insulator_plugins.imaging.rectangles import Rect
+from insulator_plugins.imaging.tiles import SMALLEST_TILE_SIZE
+from insulator_plugins.inference.model import Model
+from insulator_plugins.inference.multiscale import search
+from insulator_plugins.inference.quality import obstacle, photo_status
+from insulator_plugins.inference.results import Detection, PhotoResult, Settings, insulator_classes
+
+CONF = 0.3
+
+_LIES_ON = 0.5  # The share of a defect's box that must be inside an insulator's.
+
+
+def inspect_photo(
+    photo: str | os.PathLike[str],
+    model: Model,
+    *,
+    conf: float | None = None,
+    defect_classes: Sequence[str] = (),
+    close_look: bool = True,
+    tile_size: int | None = None,
+) -> PhotoResult:
+    """Finds the insulators and defects in one photo. Nothing is written.
+
+    Args:
+        photo: a JPEG, PNG, BMP, TIFF or WebP file.
+        model: from `load_model`.
+        conf: the lowest confidence to report. By default 0.3, or an export's own threshold if that is higher.
+        defect_classes: the classes that are defects. By default, all but the insulators.
+        close_look: whether each small string is searched again, enlarged.
+        tile_size: with a side in pixels, such as 1280, overlapping tiles are searched too.
+
+    Returns:
+        The photo's status, camera, insulators and defects.
+
+    Raises:
+        InsulatorError: if the file cannot be read as a photo, or a setting does not suit the model.
+    """
+    settings = choose_settings(model, conf, defect_classes, close_look, tile_size)
+    path = Path(photo)
+    return examine(path.name, Photo(PhotoFile(path)), model, settings)
+
+
+def choose_settings(
+    model: Model, conf: float | None, defect_classes: Sequence[str], close_look: bool, tile_size: int | None
+) -> Settings:
+    """Checks what the user gave, and fills in the rest."""
+    if conf is None:
+        conf = max(CONF, model.lowest_conf)
+    if not 0 < conf < 1:
+        raise InsulatorError(f"--conf {conf}: give a confidence between 0 and 1.")
+    if conf < model.lowest_conf:
+        raise InsulatorError(
+            f"--conf {conf} would have no effect: {model.name} has NMS inside, which drops what is below "
+            f"{model.lowest_conf}. Export it without nms=True."
+        )
+    if tile_size is not None and tile_size < SMALLEST_TILE_SIZE:
+        raise InsulatorError(f"A tile's side must be at least {SMALLEST_TILE_SIZE} pixels, not {tile_size}.")
+    wanted = [defect_classes] if isinstance(defect_classes, str) else defect_classes
+    return Settings(model.sha256, float(conf), tile_size, model.defect_classes(wanted), close_look)
+
+
+def examine(name: str, photo: Photo, model: Model, settings: Settings) -> PhotoResult:
+    """`inspect_photo`, for a photo that is open and settings that are checked."""
+    found, views = search(photo, model, settings)
+    rows = []
+    for label, score, box in zip(found.labels, found.scores, found.rects(), strict=True):
+        rows.append((model.classes[label], round(float(score), 4), box))
+
+    insulators, string_classes = [], insulator_classes(model.classes, settings.defect_classes)
+    for class_name, confidence, box in rows:
+        if class_name in string_classes:
+            insulators.append(Detection(class_name, confidence, box, obstacle=obstacle(box, photo, views)))
+
+    defects, strings = [], [insulator.box for insulator in insulators]
+    for class_name, confidence, box in rows:
+        if class_name in settings.defect_classes:
+            defects.append(Detection(class_name, confidence, box, insulator=insulator_under(box, strings)))
+
+    file, status = photo.file, photo_status(insulators, defects)
+    camera = read_camera(file.stored)
+    return PhotoResult(name, status, camera, None, file.sha256(), *file.size, insulators=insulators, defects=defects)
+
+
+def insulator_under(defect: Rect, insulators: Sequence[Rect]) -> int | None:
+    """The number, from 1, of the box that holds the most of a defect. Among equals, the smallest box."""
+    ranked = ((defect.share_inside(box), -box.area, number) for number, box in enumerate(insulators, 1))
+    share, _, number = max(ranked, default=(0, 0, None))
+    return number if share >= _LIES_ON else None

@@ -1,0 +1,84 @@
+"""What inspecting a photo gives, and the settings that it depends on.
+
+Reports store these records field by field, so a change here is a change of format. See docs/formats.md.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from insulator_plugins.imaging.camera import Camera
+from insulator_plugins.imaging.rectangles import Rect
+from insulator_plugins.spelling import name_key
+
+Obstacle = Literal["too_small", "too_dark", "blurred"]  # What keeps a string from being judged.
+Status = Literal[
+    "defects", "none_found", "no_insulator", Obstacle, "unreadable", "too_large", "waiting", "passed_over"
+]  # fmt: skip
+
+STATUS_LABELS: dict[Status, str] = {
+    "defects": "defects found",
+    "none_found": "no defect found",
+    "no_insulator": "no insulator recognised",
+    "too_small": "strings too small",
+    "too_dark": "strings too dark",
+    "blurred": "strings blurred",
+    "unreadable": "unreadable",
+    "too_large": "too large",
+    "waiting": "not searched yet",
+    "passed_over": "passed over",
+}
+JUDGED: tuple[Status, ...] = ("defects", "none_found")
+NOT_JUDGED: tuple[Status, ...] = ("no_insulator", "too_small", "too_dark", "blurred")  # Searched in vain.
+NOT_INSPECTED: tuple[Status, ...] = ("unreadable", "too_large", "waiting")  # `passed_over` counts as no photo.
+
+_INSULATOR_NAMES = ("insulator", "insulators", "insulator string", "绝缘子", "绝缘子串")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Everything that a result depends on, besides its photo."""
+
+    model_sha256: str
+    conf: float
+    tile_size: int | None
+    defect_classes: list[str]
+    close_look: bool = True
+
+
+@dataclass(frozen=True)
+class Detection:
+    """An insulator or a defect that the model found. The box is in pixels of the upright photo."""
+
+    name: str  # Its class.
+    confidence: float
+    box: Rect
+    insulator: int | None = None  # Of a defect: the one that it lies on. A photo's insulators count from 1.
+    crop: str | None = None  # Of a defect in a report: its picture, relative to the report.
+    obstacle: Obstacle | None = None  # Of an insulator: why it could not be judged.
+
+
+@dataclass(frozen=True)
+class PhotoResult:
+    """One photo. Only the status `none_found` means that it was judged and showed no defect."""
+
+    photo: str  # Its name. In a report, its path under the folder of photos.
+    status: Status
+    camera: Camera = field(default_factory=Camera)
+    problem: str | None = None  # Why the photo was not searched. If so, all that follows is empty.
+    sha256: str | None = None
+    width: int | None = None
+    height: int | None = None
+    preview: str | None = None  # In a report: its picture, relative to the report.
+    insulators: list[Detection] = field(default_factory=list)  # The most confident first.
+    defects: list[Detection] = field(default_factory=list)
+
+
+def is_insulator_name(name: str) -> bool:
+    return name_key(name) in _INSULATOR_NAMES
+
+
+def insulator_classes(classes: Iterable[str], defect_classes: Sequence[str]) -> list[str]:
+    """Those of a model's classes that are called so, or else all that are no defects."""
+    others = [name for name in dict.fromkeys(classes) if name not in defect_classes]
+    return [name for name in others if is_insulator_name(name)] or others

@@ -1,1 +1,0 @@
-"""From a flight's photos to a defect report. docs/inspection.md describes it. No host is imported here."""

@@ -1,1 +1,0 @@
-"""Positions on the earth, rays from cameras, and which rays show one defect."""

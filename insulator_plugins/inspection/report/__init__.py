@@ -1,1 +1,0 @@
-"""A report: its folder on disk, its tables and its page."""

@@ -1,1 +1,0 @@
-"""Which tower each photo shows."""

@@ -1,0 +1,54 @@
+"""The pictures that a report keeps of a photo: a preview, and a crop for each defect."""
+
+import hashlib
+from dataclasses import replace
+from io import BytesIO
+
+from PIL import Image, ImageDraw
+
+from insulator_plugins.imaging.photos import Photo
+from insulator_plugins.imaging.rectangles import Rect
+from insulator_plugins.inference.results import PhotoResult
+
+PICTURES = "pictures"
+
+Pictures = dict[str, bytes]  # JPEG files, by their paths in the report.
+
+_PREVIEW_SIZE, _CROP_SIZE = 1024, 256  # See `Photo.part`.
+_CROP_OUTLINE = "#ffd60a"
+
+
+def with_pictures(result: PhotoResult, photo: Photo) -> tuple[PhotoResult, Pictures]:
+    """The result with the paths of its pictures filled in, and those pictures."""
+    preview = picture_path(result.photo, "photo")
+    pictures, defects = {preview: _jpeg(photo.part(photo.area, _PREVIEW_SIZE), quality=70)}, []
+    for number, defect in enumerate(result.defects, 1):
+        path = picture_path(result.photo, str(number))
+        pictures[path] = crop_around(defect.box, photo)
+        defects.append(replace(defect, crop=path))
+    return replace(result, preview=preview, defects=defects), pictures
+
+
+def crop_around(box: Rect, photo: Photo) -> bytes:
+    """A JPEG of a box, outlined, with enough around it to judge it by."""
+    side = max(2 * box.length, _CROP_SIZE)
+    area = box.framed(side, side, within=photo.area)
+    left, top = area[:2]
+    picture = photo.part(area, _CROP_SIZE)
+    outline = Rect(box.x1 - left, box.y1 - top, box.x2 - left, box.y2 - top)
+    ImageDraw.Draw(picture).rectangle(outline.scaled(picture.width / area.width), outline=_CROP_OUTLINE, width=2)
+    return _jpeg(picture, quality=88)
+
+
+def picture_path(photo: str, label: str) -> str:
+    return f"{PICTURES}/{file_key(photo)}-{label}.jpg"
+
+
+def file_key(photo: str) -> str:
+    """A file name for a photo that is short, and safe in any file system and address."""
+    return hashlib.sha256(photo.encode()).hexdigest()[:16]
+
+
+def _jpeg(picture: Image.Image, quality: int) -> bytes:
+    picture.save(file := BytesIO(), "JPEG", quality=quality)
+    return file.getvalue()

@@ -1,0 +1,120 @@
+"""The rows of each table and map layer. docs/reports.md describes the columns."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import asdict, fields
+from typing import Any
+
+from insulator_plugins.imaging.camera import Camera
+from insulator_plugins.imaging.rectangles import Rect
+from insulator_plugins.report.repairs import Repair
+from insulator_plugins.report.report import Report, Tally, tower_tallies
+
+Row = dict[str, Any]
+
+_CAMERA = ("latitude", "longitude", "altitude", "time", "position_of")
+# New columns go last, since users' spreadsheets refer to the others by their letters.
+DEFECT_COLUMNS = (
+    *("photo", "class", "confidence", *Rect._fields, "insulator", *_CAMERA, "crop"),
+    *("id", "repair", "tower", "verdict", "severity", "note"),
+)
+PHOTO_COLUMNS = (
+    *("photo", "status", "defects", "insulators", "width", "height", *_CAMERA, "problem"),
+    *("altitude_above", "position_problem", "heading", "tower", "checked", "repairs"),
+)
+REPAIR_COLUMNS = (
+    *("id", "tower", "class", "verdict", "severity", "note", "confidence", "views", *_CAMERA),
+    *("height", "residual", "photo", "crop", "findings"),
+)
+TOWER_COLUMNS = (
+    *("tower", "status", *(field.name for field in fields(Tally))),
+    *("latitude", "longitude", "position_of", "grouped_by"),
+)
+
+
+def defect_rows(report: Report) -> Iterator[Row]:
+    for finding in report.defects:
+        yield {
+            "photo": finding.photo,
+            "class": finding.name,
+            "confidence": finding.confidence,
+            **finding.box._asdict(),
+            "insulator": finding.insulator,
+            **_camera_cells(report.photos[finding.photo].camera),
+            "crop": finding.crop,
+            "id": finding.id,
+            "repair": None if finding.verdict == "rejected" else report.repair_of[finding.id].id,
+            "tower": report.tower_of[finding.photo],
+            "verdict": finding.verdict,
+            "severity": finding.severity,
+            "note": finding.note,
+        }
+
+
+def photo_rows(report: Report) -> Iterator[Row]:
+    repairs = defaultdict(list)
+    for finding in report.defects:
+        if finding.verdict != "rejected":
+            repairs[finding.photo].append(report.repair_of[finding.id].id)
+    for result in (*report.photos.values(), *report.passed_over):
+        is_searched = not result.problem  # If not, its counts stay empty: 0 would call it free of defects.
+        yield {
+            "photo": result.photo,
+            "status": result.status,
+            "defects": len(result.defects) if is_searched else None,
+            "insulators": len(result.insulators) if is_searched else None,
+            "width": result.width,
+            "height": result.height,
+            **_camera_cells(result.camera),
+            "problem": result.problem,
+            "altitude_above": result.camera.altitude_above,
+            "position_problem": result.camera.position_problem,
+            "heading": result.camera.heading,
+            "tower": report.tower_of.get(result.photo),
+            "checked": "yes" if result.photo in report.journal.checked else "no",
+            "repairs": " ".join(repairs[result.photo]),
+        }
+
+
+def repair_row(repair: Repair) -> Row:
+    camera, best = repair.camera, repair.views[0]
+    row = {
+        "id": repair.id,
+        "tower": repair.tower,
+        "class": repair.name,
+        "verdict": repair.verdict,
+        "severity": repair.severity,
+        "note": repair.note,
+        "confidence": repair.confidence,
+        "views": len(repair.views),
+        **_camera_cells(camera),
+        "height": None,
+        "residual": None,
+        "photo": best.photo,
+        "crop": best.crop,
+        "findings": " ".join(view.id for view in repair.views),
+    }
+    if found := repair.location:
+        row |= found.place._asdict() | {"altitude": found.altitude, "position_of": "defect", "residual": found.residual}
+        if camera.above_takeoff is not None and camera.altitude is not None:
+            row["height"] = round(found.altitude - camera.altitude + camera.above_takeoff, 1)
+    return row
+
+
+def tower_rows(report: Report) -> Iterator[Row]:
+    for tower, tally in zip(report.towers, tower_tallies(report).values(), strict=True):
+        latitude, longitude = tower.place or (None, None)
+        yield {
+            "tower": tower.name,
+            "status": tally.status,
+            **asdict(tally),
+            "latitude": latitude,
+            "longitude": longitude,
+            "position_of": {"list": "tower", "gps": "cameras"}.get(tower.grouped_by),
+            "grouped_by": tower.grouped_by,
+        }
+
+
+def _camera_cells(camera: Camera) -> Row:
+    cells = {"latitude": camera.latitude, "longitude": camera.longitude, "altitude": camera.altitude}
+    return cells | {"time": camera.time, "position_of": None if camera.latitude is None else "camera"}
