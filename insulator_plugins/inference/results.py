@@ -5,13 +5,14 @@ Reports store these records field by field, so a change here is a change of form
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 from insulator_plugins.imaging.camera import Camera
 from insulator_plugins.imaging.rectangles import Rect
 from insulator_plugins.spelling import name_key
 
-Obstacle = Literal["too_small", "too_dark", "blurred"]  # What keeps a string from being judged.
+Obstacle = Literal["too_small", "too_dark", "blurred", "not_read"]  # What keeps a string from being judged.
+End = Literal["tower", "left", "top"]  # Of a string: the tower's if its caps show that, or else as the photo has it.
 Status = Literal[
     "defects", "none_found", "no_insulator", Obstacle, "unreadable", "too_large", "waiting", "passed_over"
 ]  # fmt: skip
@@ -23,13 +24,14 @@ STATUS_LABELS: dict[Status, str] = {
     "too_small": "strings too small",
     "too_dark": "strings too dark",
     "blurred": "strings blurred",
+    "not_read": "strings hidden or end-on",
     "unreadable": "unreadable",
     "too_large": "too large",
     "waiting": "not searched yet",
     "passed_over": "passed over",
 }
 JUDGED: tuple[Status, ...] = ("defects", "none_found")
-NOT_JUDGED: tuple[Status, ...] = ("no_insulator", "too_small", "too_dark", "blurred")  # Searched in vain.
+NOT_JUDGED: tuple[Status, ...] = ("no_insulator", *get_args(Obstacle))  # Searched in vain.
 NOT_INSPECTED: tuple[Status, ...] = ("unreadable", "too_large", "waiting")  # `passed_over` counts as no photo.
 
 _INSULATOR_NAMES = ("insulator", "insulators", "insulator string", "绝缘子", "绝缘子串")
@@ -44,6 +46,7 @@ class Settings:
     tile_size: int | None
     defect_classes: list[str]
     close_look: bool = True
+    reader_sha256: str | None = None  # Of the string reader's weights. None if strings are not read disc by disc.
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,10 @@ class Detection:
     insulator: int | None = None  # Of a defect: the one that it lies on. A photo's insulators count from 1.
     crop: str | None = None  # Of a defect in a report: its picture, relative to the report.
     obstacle: Obstacle | None = None  # Of an insulator: why it could not be judged.
+    axis: tuple[int, ...] | None = None  # Of an insulator that was read: x and y of its first disc, then of its last.
+    discs: int | None = None  # Of an insulator, with the missing ones. None unless it is in view from end to end.
+    counted_from: End | None = None  # With `discs`: the end at which disc 1 is.
+    disc: int | None = None  # Of a defect on an insulator that has `discs`. Of a run of missing discs, the first.
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from insulator_plugins.report.store import ReportFolder, write_json
 from insulator_plugins.report.towers import MAX_DISTANCE, store_towers
 from insulator_plugins.spreadsheets import write_csv
 
-_TABLES = ("repairs", "towers", "defects", "photos")
+_TABLES = ("repairs", "towers", "defects", "strings", "photos")
 DOWNLOADS = (*(f"{table}.{suffix}" for table in _TABLES for suffix in ("csv", "geojson")), "repairs.kmz")
 
 _EDITED_COPIES, _CHECKSUMS = "kept", "written.json"
@@ -54,6 +54,7 @@ def _writers(report: Report) -> dict[str, Writer]:
         "repairs": (tables.REPAIR_COLUMNS, repairs),
         "towers": (tables.TOWER_COLUMNS, list(tables.tower_rows(report))),
         "defects": (tables.DEFECT_COLUMNS, list(tables.defect_rows(report))),
+        "strings": (tables.STRING_COLUMNS, list(tables.string_rows(report))),
         "photos": (tables.PHOTO_COLUMNS, list(tables.photo_rows(report))),
     }
     writers: dict[str, Writer] = {

@@ -9,7 +9,7 @@ from typing import Literal, get_args
 
 from insulator_plugins.files import Json
 from insulator_plugins.imaging.rectangles import Rect
-from insulator_plugins.inference.results import PhotoResult
+from insulator_plugins.inference.results import End, PhotoResult
 
 Verdict = Literal["unreviewed", "confirmed", "rejected"]
 VERDICTS = get_args(Verdict)
@@ -32,6 +32,9 @@ class Finding:
     severity: str | None = None
     note: str = ""
     repair: str | None = None  # Set once a reviewer has acted on its repair. Until then, triangulation decides.
+    disc: int | None = None  # Of a defect: its place in its string, from 1.
+    discs: int | None = None  # Of a string, and of each defect on it: how many it has, with the missing ones,
+    counted_from: End | None = None  # and the end at which disc 1 is.
 
     @classmethod
     def from_json(cls, stored: Json) -> "Finding":
@@ -46,7 +49,9 @@ def model_findings(result: PhotoResult) -> Iterator[Finding]:
     for found, number in on_insulators + numbered:
         repeats[found.name, found.box] += 1
         id = make_id("D", result.photo, result.sha256, found.name, *found.box, repeats[found.name, found.box])
-        yield Finding(id, result.photo, found.name, found.box, found.confidence, found.crop, number, found.obstacle)
+        finding = Finding(id, result.photo, found.name, found.box, found.confidence, found.crop, number, found.obstacle)
+        string = found if number is None else result.insulators[number - 1]
+        yield replace(finding, disc=found.disc, discs=string.discs, counted_from=string.counted_from)
 
 
 def make_id(prefix: str, *parts: object) -> str:

@@ -1,4 +1,7 @@
-"""From earlier versions of a report to this one. Keys that no version knows are carried along."""
+"""From earlier versions of a report to this one. Keys that no version knows are carried along.
+
+Version 3 only added keys to version 2. Their defaults say that no string was read, so such a report goes on that way.
+"""
 
 import json
 import re

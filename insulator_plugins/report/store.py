@@ -18,7 +18,7 @@ from insulator_plugins.inference.results import STATUS_LABELS, Detection, PhotoR
 from insulator_plugins.report import migration
 from insulator_plugins.report.pictures import PICTURES, Pictures, file_key
 
-FORMAT, VERSION = "insulator-inspection", 2
+FORMAT, VERSION = "insulator-inspection", 3
 MANIFEST, LISTING, RESULTS = "inspection.json", "photos.json", "results"
 
 _RUN_LOCK, _WRITING_LOCK = ".run.lock", ".writing.lock"
@@ -70,6 +70,7 @@ class ReportFolder:
                 raise InsulatorError(f"{self.path} has no such version: {version!r}. {_UNTOUCHED}")
             if version == 1:
                 stored, self._version_1_listing = migration.from_version_1(stored, self.path)
+            self._is_outdated = version < VERSION
             self._stored_manifest, self.manifest = stored, Manifest.from_json(stored)
 
     @property
@@ -106,18 +107,19 @@ class ReportFolder:
 
     def migrate(self) -> None:
         """Brings the files to this release's format. The manifest comes last, so after a crash it is done again."""
-        if self._version_1_listing is None:
+        if not self._is_outdated:
             return
         with self.lock:
             self._read_manifest()
-            if self._version_1_listing is None:  # Another process came first.
+            if not self._is_outdated:  # Another process came first.
                 return
             for file, stored in self._stored_results():
                 if (upgraded := migration.upgraded_result(stored)) != stored:
                     write_json(file, upgraded)
-            write_json(self.path / LISTING, self._version_1_listing)
+            if self._version_1_listing:
+                write_json(self.path / LISTING, self._version_1_listing)
             self.save_manifest(self.manifest)
-            self._version_1_listing = None
+            self._version_1_listing, self._is_outdated = None, False
 
     def save_manifest(self, manifest: Manifest) -> None:
         write_json(self.path / MANIFEST, self._stored_manifest | manifest.to_json(), indent=1)
@@ -250,8 +252,10 @@ def _result_from_json(stored: Json) -> PhotoResult:
 
 
 def _detection_from_json(stored: Json) -> Detection:
-    box, index = Rect(*stored["box"]), stored.get("insulator")
-    return _record(Detection, stored, box=box, insulator=None if index is None else index + 1)
+    box, index, axis = Rect(*stored["box"]), stored.get("insulator"), stored.get("axis")
+    return _record(
+        Detection, stored, box=box, axis=axis and tuple(axis), insulator=None if index is None else index + 1
+    )
 
 
 def _record(kind: Any, stored: Json, **parsed: Any) -> Any:

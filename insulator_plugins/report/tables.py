@@ -1,6 +1,6 @@
 """The rows of each table and map layer. docs/reports.md describes the columns."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict, fields
 from typing import Any
@@ -16,11 +16,15 @@ _CAMERA = ("latitude", "longitude", "altitude", "time", "position_of")
 # New columns go last, since users' spreadsheets refer to the others by their letters.
 DEFECT_COLUMNS = (
     *("photo", "class", "confidence", *Rect._fields, "insulator", *_CAMERA, "crop"),
-    *("id", "repair", "tower", "verdict", "severity", "note"),
+    *("id", "repair", "tower", "verdict", "severity", "note", "disc", "discs", "counted_from"),
+)
+STRING_COLUMNS = (
+    *("photo", "insulator", "discs", "counted_from", "obstacle", "defects", "confidence", *Rect._fields),
+    *(*_CAMERA, "id", "tower"),
 )
 PHOTO_COLUMNS = (
     *("photo", "status", "defects", "insulators", "width", "height", *_CAMERA, "problem"),
-    *("altitude_above", "position_problem", "heading", "tower", "checked", "repairs"),
+    *("altitude_above", "position_problem", "heading", "tower", "checked", "repairs", "strings_not_judged"),
 )
 REPAIR_COLUMNS = (
     *("id", "tower", "class", "verdict", "severity", "note", "confidence", "views", *_CAMERA),
@@ -48,6 +52,29 @@ def defect_rows(report: Report) -> Iterator[Row]:
             "verdict": finding.verdict,
             "severity": finding.severity,
             "note": finding.note,
+            "disc": finding.disc,
+            "discs": finding.discs,
+            "counted_from": finding.counted_from,
+        }
+
+
+def string_rows(report: Report) -> Iterator[Row]:
+    defects = Counter((one.photo, one.insulator) for one in report.defects if one.verdict != "rejected")
+    for string in report.findings.values():
+        if report.is_defect(string) or string.verdict == "rejected":
+            continue
+        yield {
+            "photo": string.photo,
+            "insulator": string.insulator,
+            "discs": string.discs,
+            "counted_from": string.counted_from,
+            "obstacle": string.obstacle,
+            "defects": defects[string.photo, string.insulator] if string.insulator else None,
+            "confidence": string.confidence,
+            **string.box._asdict(),
+            **_camera_cells(report.photos[string.photo].camera),
+            "id": string.id,
+            "tower": report.tower_of[string.photo],
         }
 
 
@@ -73,6 +100,7 @@ def photo_rows(report: Report) -> Iterator[Row]:
             "tower": report.tower_of.get(result.photo),
             "checked": "yes" if result.photo in report.journal.checked else "no",
             "repairs": " ".join(repairs[result.photo]),
+            "strings_not_judged": sum(bool(one.obstacle) for one in result.insulators) if is_searched else None,
         }
 
 

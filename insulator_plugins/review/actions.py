@@ -18,6 +18,8 @@ from insulator_plugins.spelling import name_key
 
 MAX_NOTE, MAX_NAME = 5000, 100
 
+_SAME_DISC_IOU = 0.5  # A box that is moved further may be on another disc.
+
 
 def judge(report: Report, request: Json) -> Entries:
     """Sets a verdict, severity, note or class."""
@@ -39,6 +41,8 @@ def judge(report: Report, request: Json) -> Entries:
 def move(report: Report, request: Json) -> Entries:
     (finding,) = _findings_of(report, [request.get("id")])
     moved = replace(finding, box=_box_of(report.photos[finding.photo], request.get("box")))
+    if moved.box.iou(finding.box) < _SAME_DISC_IOU:
+        moved = replace(moved, disc=None)
     return _entries([_with_crop(report, moved) if report.is_defect(finding) else moved])
 
 

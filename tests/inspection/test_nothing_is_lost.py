@@ -198,8 +198,8 @@ def test_a_folder_that_is_not_a_report_is_left_alone(flight, out, files):
 def test_a_newer_format_is_left_alone(flight, out):
     inspect(flight, colour_model(), out)
     manifest = json.loads((out / "inspection.json").read_bytes())
-    assert (manifest["format"], manifest["version"]) == ("insulator-inspection", 2)
-    assert_refused(flight, write(out, {"inspection.json": manifest | {"version": 3}}), "newer release")
+    assert (manifest["format"], manifest["version"]) == ("insulator-inspection", 3)
+    assert_refused(flight, write(out, {"inspection.json": manifest | {"version": 4}}), "newer release")
     for version in (0, "2", None):
         assert_refused(flight, write(out, {"inspection.json": manifest | {"version": version}}), "no such version")
 

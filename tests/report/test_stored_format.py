@@ -50,7 +50,7 @@ def test_version_1_migrates_before_its_page_is_replaced(version_1):
     export_report(before)
     after = ReportFolder(version_1)
     assert (after.manifest, after.results()) == (manifest, results)
-    assert json.loads((version_1 / "inspection.json").read_bytes())["version"] == 2
+    assert json.loads((version_1 / "inspection.json").read_bytes())["version"] == 3
     assert not any(b"none_found" in data for data in contents(version_1 / "results").values())
 
 
@@ -59,6 +59,10 @@ def test_version_2_opens_whole_with_its_review(out):
     report, warnings, unwritten = export_report(ReportFolder(out))
     assert warnings == unwritten == []
     assert statuses(out) == STATUSES
+    manifest = json.loads((out / "inspection.json").read_bytes())
+    before = json.loads((STORED / "report_2/inspection.json").read_bytes())
+    assert manifest == before | {"version": 3, "reader_sha256": None}
+    assert contents(out / "results") == contents(STORED / "report_2/results")
     assert (report.journal.checked, len(report.journal.changes)) == ({"tower 1/a.jpg"}, 11)
     for name in ("repairs.csv", "towers.csv", "defects.csv", "photos.csv"):
         for now, then in zip(table(out / name), table(STORED / "report_2" / name), strict=True):

@@ -5,13 +5,16 @@ import json
 import os
 import re
 import sys
+from dataclasses import replace
 
 import pyogrio
 import pytest
 from inspection.flights import BLUE, DEFECT, GREEN, RED, STRING, colour_model, exif, inspect, paint, save, table
+from report.reports import make_report, photo
 
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.inference.results import insulator_classes
+from insulator_plugins.imaging.rectangles import Rect
+from insulator_plugins.inference.results import Detection, insulator_classes
 
 TIME = "2024-05-06T07:08:09"
 
@@ -38,13 +41,26 @@ def test_a_defect_has_its_box_insulator_and_camera(card, out):
         "tower": "Tower 1",
         "verdict": "unreviewed",
         "severity": "",
-        "note": "",
+        **dict.fromkeys(("note", "disc", "discs", "counted_from"), ""),
     }
     assert (flashover["class"], flashover["insulator"]) == ("flashover", "")
     assert [
         (row["photo"], row["status"], row["defects"], row["insulators"], row["latitude"])
         for row in table(out / "photos.csv")
     ] == [("a.png", "defects", "2", "1", "10.5"), ("b.jpg", "none_found", "0", "1", "")]
+
+
+def test_counts_of_discs_are_stored_and_reach_the_tables(out):
+    counted = Detection("insulator", 0.8, Rect(0, 0, 900, 90), axis=(860, 45, 40, 45), discs=12, counted_from="tower")
+    hidden = Detection("insulator", 0.7, Rect(0, 200, 900, 290), obstacle="not_read")
+    gap = Detection("broken", 0.9, Rect(600, 0, 690, 90), insulator=1, disc=4)
+    result = replace(photo("a.jpg", gap), insulators=[counted, hidden])
+    assert make_report(out, [result]).results() == [result]
+    (row,) = table(out / "defects.csv")
+    assert (row["disc"], row["discs"], row["counted_from"]) == ("4", "12", "tower")
+    strings = [(row["insulator"], row["discs"], row["obstacle"], row["defects"]) for row in table(out / "strings.csv")]
+    assert strings == [("1", "12", "", "1"), ("2", "", "not_read", "0")]
+    assert table(out / "photos.csv")[0]["strings_not_judged"] == "1"
 
 
 def test_a_position_that_cannot_be_read_is_said_so(card, out):

@@ -56,6 +56,7 @@ function repairFacts({ id, location }, finding) {
   return facts([
     ["Repair", id],
     ["Finding", `${finding.id}, ${finding.confidence === undefined ? "drawn in review" : found}`],
+    ["Disc", finding.disc && `${finding.disc} of ${finding.discs}, from the ${finding.counted_from} end`],
     ["Defect at", location ? coordinates(location) : "Not known: only the camera's position is"],
     ["Height", location && (inMetres(location.height, " above take-off") || inMetres(location.altitude, " altitude"))],
     ["Rays meet", location && `within ${location.residual.toFixed(2)} m`],

@@ -55,9 +55,10 @@ function outline(finding, isChosen, isOneChosen) {
   const pixel = 1 / stage.scale;
   const isInsulator = report.insulatorClasses.includes(finding.name);
   const obstacle = finding.obstacle ? ` (${report.statuses[finding.obstacle]})` : "";
+  const discs = finding.discs ? `, ${finding.discs} discs` : "";
   // Labels of neighbouring defects would cover the chosen one's.
   const text = isInsulator
-    ? `${finding.name} ${finding.insulator ?? ""}${obstacle}`
+    ? `${finding.name} ${finding.insulator ?? ""}${discs}${obstacle}`
     : (isChosen || !isOneChosen) && label(finding);
   const corners =
     isChosen && report.review && x2 - x > 16 * pixel
