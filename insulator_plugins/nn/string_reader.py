@@ -1,31 +1,11 @@
 """A small network that reads a level strip along one insulator string, column by column."""
 
-from enum import IntEnum
-
 import torch
 from torch import Tensor, nn
 
-STRIP_HEIGHT = 48  # Pixels. A strip's width is any multiple of 4.
-DISC_RADIUS = 11.5  # Pixels, in a strip that is cut at the right scale.
-COLUMN_WIDTH = 2  # Pixels of a strip for each column of the output.
-OFFSET_UNIT = 8  # Pixels.
+from insulator_plugins.imaging.strips import Output
 
 _CONTRAST_WINDOW = 129  # Pixels. Local, so that a strip reads the same whatever its length.
-
-
-class Output(IntEnum):
-    """What is said of each column. Those before OFFSET are logits."""
-
-    DISC = 0  # The middle of a disc.
-    GAP = 1  # Where a disc is missing.
-    STRING = 2  # On the string that is nearest to the strip's middle.
-    END = 3  # The first or last disc, with the fitting beyond it in view.
-    HIDDEN = 4  # The share of a disc's place that is behind steel, a conductor or another string.
-    ROD = 5  # A composite insulator, which has sheds and no discs.
-    CAPS_LEFT = 6  # The caps point to the left, so the tower is there.
-    OFFSET = 7  # How far the string's axis lies below the strip's middle, in OFFSET_UNITs.
-    LOG_RADIUS = 8  # Of the discs, over DISC_RADIUS.
-    TILT = 9  # Radians out of the picture's plane.
 
 
 class StringReader(nn.Module):

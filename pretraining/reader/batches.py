@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import grid_sample, interpolate
 
-from insulator_plugins.nn.string_reader import COLUMN_WIDTH, DISC_RADIUS, OFFSET_UNIT, STRIP_HEIGHT, Output
+from insulator_plugins.imaging.strips import COLUMN_WIDTH, DISC_RADIUS, OFFSET_UNIT, STRIP_HEIGHT, Output
 from pretraining.reader.strips import HEIGHT, NOWHERE, RADIUS, WIDTH, Disc
 
 STRIP_WIDTH = 192

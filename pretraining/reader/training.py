@@ -10,7 +10,8 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss
 
-from insulator_plugins.nn.string_reader import Output, StringReader
+from insulator_plugins.imaging.strips import Output
+from insulator_plugins.nn.string_reader import StringReader
 from pretraining.reader.batches import Augmenter, Batch
 
 _GAINS = {

@@ -3,7 +3,8 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from insulator_plugins.nn.string_reader import Output, StringReader
+from insulator_plugins.imaging.strips import Output
+from insulator_plugins.nn.string_reader import StringReader
 from pretraining.reader import training
 from pretraining.reader.batches import Augmenter
 from pretraining.reader.drawn import draw_strip
