@@ -18,7 +18,7 @@ def make_optimizer(learners: nn.Module, learning_rate: float) -> AdamW:
         parameter: share
         for trunk in learners.modules()
         if isinstance(trunk, DinoBackbone)
-        for layer, share in trunk.rate_shares().items()
+        for layer, share in trunk.layer_decay().items()
         for parameter in layer.parameters()
     }
     groups = defaultdict(list)

@@ -69,7 +69,7 @@ def _list_models() -> None:
     figures = [Column(title, justify="right") for title in ("Parameters", "MiB", "GFLOPs", "Paper MB")]
     table = Table(Column("Name", no_wrap=True), *figures, "Paper's row", box=None, pad_edge=False)
     table.caption = (
-        f"With its YAML's number of classes. GFLOPs: convolutions, at {IMAGE_SIZE} px. MiB: float32 weights."
+        f"With its YAML's number of classes. GFLOPs: at {IMAGE_SIZE} px, with attention. MiB: float32 weights."
     )
     for name, parameters, size, flops, paper in listing():
         table.add_row(

@@ -1,5 +1,6 @@
 """Hooks around saving and loading."""
 
+import ast
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,15 @@ from mmengine.utils import apply_to
 from torch import Size, Tensor
 
 from insulator_plugins.errors import InsulatorError
+from insulator_plugins.mmdet.checkpoints import PREFIXES, read_spec
 from insulator_plugins.mmdet.classes import match_checkpoint
 from insulator_plugins.mmdet.registry import register
 from insulator_plugins.mmdet.runners import detector_of, is_training, weights_in
 from insulator_plugins.nn import PretrainedBackbone
+from insulator_plugins.nn.level_pairing import level_strides, paired_by_stride
+from insulator_plugins.zoo.specs import Detector
+
+STRIDES_KEY = "insulator_strides"  # in a checkpoint's `meta`: those of each neck and head, by its weights' prefix
 
 
 @register(HOOKS)
@@ -55,14 +61,22 @@ class SkipPretrainedHook(Hook):
 
 @register(HOOKS)
 class CheckpointFitsHook(Hook):
-    """Matches classes by name, and stops a test of weights that do not fit. The host would score them anyway."""
+    """Pairs levels by stride and classes by name, and stops a test of weights that do not fit.
+
+    The host would score those anyway.
+    """
 
     priority = "HIGH"  # ahead of the moving average, which takes its own copy of the checkpoint
 
     def before_run(self, runner: Runner) -> None:
         self.misfits: list[str] = []
 
+    def before_save_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
+        checkpoint["meta"][STRIDES_KEY] = _strides_by_prefix(detector_of(runner))
+
     def after_load_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
+        if is_training(runner):  # a test must have the levels that were trained
+            _pair_levels(runner, checkpoint)
         match_checkpoint(runner, checkpoint)
         differing = _shapes(detector_of(runner).state_dict()) ^ _shapes(weights_in(checkpoint))
         self.misfits = sorted({key for key, _ in differing})
@@ -73,6 +87,46 @@ class CheckpointFitsHook(Hook):
                 f"the checkpoint does not fit the config: {len(self.misfits)} tensors differ, "
                 f"such as {self.misfits[0]}. Training leaves the right config beside its checkpoints."
             )
+
+
+def _pair_levels(runner: Runner, checkpoint: dict[str, Any]) -> None:
+    """Renumbers the levels in the checkpoint's necks and heads, so that each loads into that of its stride."""
+    detector, weights = detector_of(runner), weights_in(checkpoint)
+    if _shapes(detector.state_dict()) <= _shapes(weights):
+        return
+    meta = checkpoint.get("meta", {})
+    stored = meta.get(STRIDES_KEY) or _strides_in_config(meta.get("cfg", ""))
+    for prefix, wanted in _strides_by_prefix(detector).items():
+        # `LevelBlocks` takes the weights of the neck that it wraps from one step further out.
+        theirs = prefix if prefix in stored else prefix.removesuffix("neck.")
+        if (trained := stored.get(theirs, wanted)) == wanted:
+            continue
+        part = {key.removeprefix(theirs): weights.pop(key) for key in list(weights) if key.startswith(theirs)}
+        paired = paired_by_stride(detector.get_submodule(prefix[:-1]), part, trained, wanted)
+        weights.update({theirs + key: tensor for key, tensor in paired.items()})
+        runner.logger.info(f"{prefix[:-1]} was trained at strides {trained}, and has {wanted}. Pairing by stride.")
+
+
+def _strides_by_prefix(detector: Any) -> dict[str, list[int]]:
+    return {f"{name}.": strides for name, part in detector.named_modules() if (strides := level_strides(part))}
+
+
+def _strides_in_config(text: str) -> dict[str, list[int]]:
+    """For a checkpoint that `insulator convert` or release 0.2 wrote. Its config is read, and never run."""
+
+    def value(node: ast.expr) -> Any:
+        if isinstance(node, ast.Call):  # mmengine spells mappings as `dict(...)`
+            return {keyword.arg: value(keyword.value) for keyword in node.keywords}
+        return ast.literal_eval(node)
+
+    try:
+        assigned = {
+            ast.unparse(one.targets[0]): one.value for one in ast.parse(text).body if isinstance(one, ast.Assign)
+        }
+        detector = Detector(read_spec(value(assigned["model"])))
+    except (KeyError, SyntaxError, TypeError, ValueError):  # no config, or not three parts of this package
+        return {}
+    return {PREFIXES[1]: level_strides(detector.neck), PREFIXES[2]: level_strides(detector.head)}
 
 
 def _shapes(weights: dict[str, Tensor]) -> set[tuple[str, Size]]:

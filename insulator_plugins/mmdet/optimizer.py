@@ -10,8 +10,8 @@ from mmengine.runner import Runner
 
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.mmdet.registry import register
-from insulator_plugins.nn.fine_tuning import fine_tuning_shares, hold_statistics, is_trained_throughout
-from insulator_plugins.nn.learning_rates import apply_rate_shares, describe_shares, rate_shares
+from insulator_plugins.nn.fine_tuning import fine_tuning_scales, hold_statistics, is_trained_throughout
+from insulator_plugins.nn.layer_decay import apply_lr_scales, describe_lr_scales, layer_decay
 
 
 @register(HOOKS)
@@ -30,16 +30,16 @@ class LearningRatesHook(Hook):
         if not isinstance(wrapper, OptimWrapper) or wrapper is getattr(self, "done", None):
             return
         self.done = wrapper
-        if not (shares := (fine_tuning_shares if self.fine_tune else rate_shares)(runner.model)):
+        if not (scales := (fine_tuning_scales if self.fine_tune else layer_decay)(runner.model)):
             return
         for group in wrapper.param_groups:  # the schedulers have taken their first step, and start again below
             group["lr"] = group.pop("initial_lr", group["lr"])
-        for group in apply_rate_shares(wrapper.optimizer, shares):
+        for group in apply_lr_scales(wrapper.optimizer, scales):
             if "is_bias" in group:  # the YOLOv5 recipe warms those up from a high rate, whatever their own
                 group["is_bias"] = False
         if runner.param_schedulers:
             runner.param_schedulers = runner.build_param_scheduler(runner.cfg.param_scheduler)
-        runner.logger.info(describe_shares(shares))
+        runner.logger.info(describe_lr_scales(scales))
 
     def before_train(self, runner: Runner) -> None:
         if self.fine_tune and not is_trained_throughout(runner.model):

@@ -83,7 +83,7 @@ class DinoBackbone(PretrainedBackbone):
             for norm, x in zip(self.norms, tapped, strict=True)
         ]
 
-    def rate_shares(self) -> dict[nn.Module, float]:
+    def layer_decay(self) -> dict[nn.Module, float]:
         """The pretrained layers, each with the share of the learning rate that it should get."""
         from_the_top = reversed([self.patches, *self.blocks])
         shares = {layer: LAST_BLOCK_RATE * RATE_DECAY**index for index, layer in enumerate(from_the_top)}

@@ -4,10 +4,10 @@ from torch import nn
 from torch.nn.modules.batchnorm import _BatchNorm
 
 from insulator_plugins.nn.anchor_free_head import AnchorFreeHead
-from insulator_plugins.nn.learning_rates import rate_shares
+from insulator_plugins.nn.layer_decay import layer_decay
 from insulator_plugins.nn.pretrained import is_untrained
 
-SHARE = 0.1
+LR_SCALE = 0.1
 
 
 def is_trained_throughout(model: nn.Module) -> bool:
@@ -16,10 +16,10 @@ def is_trained_throughout(model: nn.Module) -> bool:
     return not has_new_class and not any(map(is_untrained, _batch_norms(model)))
 
 
-def fine_tuning_shares(model: nn.Module) -> dict[nn.Parameter, float]:
-    """Of the learning rate, on top of those that the parts declare."""
-    declared = rate_shares(model)
-    return {parameter: SHARE * declared.get(parameter, 1.0) for parameter in model.parameters()}
+def fine_tuning_scales(model: nn.Module) -> dict[nn.Parameter, float]:
+    """The scale of each parameter's learning rate, on top of its layer decay."""
+    declared = layer_decay(model)
+    return {parameter: LR_SCALE * declared.get(parameter, 1.0) for parameter in model.parameters()}
 
 
 def hold_statistics(model: nn.Module) -> None:

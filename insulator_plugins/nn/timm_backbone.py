@@ -57,6 +57,12 @@ class TimmBackbone(PretrainedBackbone):
     def forward(self, x: Tensor) -> list[Tensor]:
         return super().forward((x - self.mean) / self.std)
 
+    @property
+    def hub_repository(self) -> str | None:
+        import timm
+
+        return getattr(timm.get_pretrained_cfg(self.name), "hf_hub_id", None)
+
     def _load(self, file: Path | None) -> None:
         network = self._create(pretrained=True, pretrained_cfg_overlay=file and {"file": str(file)})
         self.stages.load_state_dict(self._cut(network).state_dict())
@@ -120,6 +126,10 @@ class MobileNetV1(TimmBackbone):
             raise InsulatorError(f"width is {width!r}; it multiplies the channels, so give one such as 0.25 or 0.5")
         self.width = width
         super().__init__("mobilenetv1_125" if width == 1.25 else "mobilenetv1_100", (2, 3, 4), pretrained)
+
+    @property
+    def hub_repository(self) -> str | None:
+        return super().hub_repository if self.width in (1, 1.25) else None
 
     def _create(self, **options: Any) -> Any:
         if self.width in (1, 1.25):

@@ -8,6 +8,7 @@ from insulator_plugins.errors import InsulatorError
 from insulator_plugins.nn.class_rows import carry_rows, describe_matches, match_classes
 from insulator_plugins.ultralytics.host import log
 from insulator_plugins.ultralytics.layers import plugin_head
+from insulator_plugins.ultralytics.transfer import weights_for
 
 
 @contextmanager
@@ -24,7 +25,9 @@ def classes_by_name(source: Any, model: Any) -> Iterator[None]:
         log(describe_matches(wanted, matches))
     else:  # as with `cls_remap=False`
         matches = {number: number for number in range(head.num_classes * same_count)}
-    carried = carry_rows(head, trained_head.state_dict(), trained_head.num_classes, matches)
+    paired = weights_for(model.model[-1], source.model[-1])
+    weights = {key.removeprefix("head."): tensor for key, tensor in paired.items()}
+    carried = carry_rows(head, weights, trained_head.num_classes, matches)
     yield
     head.load_state_dict(carried, strict=False)
     if trained and not wanted and same_count:

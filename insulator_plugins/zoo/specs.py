@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.nn import BACKBONES, HEADS, NECKS
+from insulator_plugins.nn.flops import count_flops
 from insulator_plugins.resources import MODEL_YAMLS
 
 # Ultralytics takes a YAML's task from the word "Detect" in its last row.
@@ -72,21 +73,11 @@ class Size(NamedTuple):
 
 
 def measure(spec: ModelSpec, image_size: int) -> Size:
-    from torch.utils.flop_counter import FlopCounterMode
-
-    model = Detector(spec).eval().requires_grad_(False)
-
-    def flops(tiles: int) -> int:
-        with FlopCounterMode(display=False) as counter:
-            model(torch.zeros(1, 3, 64, 64 * tiles))
-        return counter.get_total_flops()
-
-    # FLOPs are linear in the area, so two tiny images spare a large one.
-    one_tile, two_tiles = flops(1), flops(2)
+    model = Detector(spec).eval().to("meta")  # which works out shapes, and computes nothing
     return Size(
         parameters=sum(parameter.numel() for parameter in model.parameters()),
         bytes=sum(tensor.numel() * tensor.element_size() for tensor in model.state_dict().values()),
-        flops=round(one_tile + (two_tiles - one_tile) * ((image_size / 64) ** 2 - 1)),
+        flops=count_flops(model, torch.zeros(1, 3, image_size, image_size, device="meta")),
     )
 
 

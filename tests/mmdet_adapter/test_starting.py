@@ -10,8 +10,11 @@ import yaml
 from mmdet.registry import MODELS, RUNNERS
 from mmdet_adapter.harness import NO_VALIDATION, load, log_of, make_runner, narrow_runner
 
+from insulator_plugins import create_model
+from insulator_plugins.conversion import convert
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.files import sha256
+from insulator_plugins.zoo.weights import WEIGHTS
 
 OUTPUT = "bbox_head.head.predictors.0.weight"
 
@@ -48,6 +51,31 @@ def test_fine_tuning_starts_each_class_from_its_namesake(weights, dataset, tmp_p
     after = rows(torch.load(tmp_path / "epoch_1.pth")["state_dict"])
     torch.testing.assert_close(after[:, [0, 1, 2, 3, 4, 7, 6]], rows(torch.load(weights)["state_dict"]))
     assert "Starting afresh: ['nest']" in log_of(runner)
+
+
+FROZEN = {"optim_wrapper.optimizer.lr": 0.0, "train_cfg.max_epochs": 1, **NO_VALIDATION}
+
+
+def test_levels_are_paired_by_stride_when_p2_comes_and_goes(dataset, tmp_path):
+    def train(name, weights, taps):
+        options = {"load_from": str(weights), "model.backbone.taps": taps, **FROZEN}
+        return make_runner("insulator_lite.py", dataset, tmp_path / name, options).train()
+
+    lite = create_model("insulator_lite.pt")
+    convert(WEIGHTS["insulator_lite.pt"].file, tmp_path / "lite.pth")  # whose config alone tells its strides
+    with_p2 = train("p2", tmp_path / "lite.pth", [0, 1, 2, 3])
+    checkpoint = torch.load(tmp_path / "p2/epoch_1.pth")
+    del checkpoint["meta"]["cfg"]
+    torch.save(checkpoint, tmp_path / "p2.pth")
+    without = train("p3", tmp_path / "p2.pth", [1, 2, 3])
+
+    for model, p3 in ((with_p2, 1), (without, 0)):
+        torch.testing.assert_close(
+            list(model.neck.layers[0].top_down[p3:].parameters()), list(lite.neck.layers[0].top_down.parameters())
+        )
+        for ours, theirs in zip(model.bbox_head.head.predictors[p3:], lite.head.predictors, strict=True):
+            torch.testing.assert_close(ours[0].conv.weight, theirs[0].conv.weight)
+            torch.testing.assert_close(ours[-1].weight[:5], theirs[-1].weight[:5])  # the box, and "insulator"
 
 
 def test_a_test_matches_classes_by_name_or_stops(weights, dataset, tmp_path):
@@ -92,7 +120,7 @@ def test_without_the_hub_the_default_warns_and_goes_on(dataset, tmp_path):
     options = {"model.neck.width": 8, "train_cfg.max_epochs": 1, **NO_VALIDATION}
     runner = make_runner("mnv1_yolov4_scse.py", dataset, tmp_path, options)
     runner.train()
-    assert "the trunk starts from random ones" in log_of(runner)
+    assert "the backbone starts from random ones" in log_of(runner)
 
 
 @pytest.mark.parametrize(

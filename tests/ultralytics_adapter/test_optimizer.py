@@ -83,6 +83,19 @@ def test_other_runs_train_in_full(name, arguments, few, known_run, monkeypatch):
     assert not torch.equal(statistics(model.trainer.model)[0], before)
 
 
+def test_weights_that_were_trained_from_scratch_go_on_in_full(known_run):
+    model = YOLO("insulator_lite.yaml")
+    model.train(**known_run)
+    assert rates_at_each_step(YOLO(model.trainer.last), of_lite, 1, **known_run, **STEADY) == [[FULL_RATE] * 3]
+
+
+def test_descendants_of_the_shipped_weights_are_fine_tuned_gently(known_run):
+    model = YOLO("insulator_lite.pt")
+    model.train(**known_run, **STEADY, **NAMED)
+    rates = rates_at_each_step(YOLO(model.trainer.last), of_lite, 1, **known_run, **STEADY)
+    assert rates[0] == pytest.approx([0.1 * FULL_RATE] * 3)
+
+
 def test_a_class_of_a_new_name_trains_in_full(short_run):
     model = YOLO("insulator_lite.pt")
     assert rates_at_each_step(model, of_lite, 1, **short_run, **STEADY) == [[FULL_RATE] * 3]

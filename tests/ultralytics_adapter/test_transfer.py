@@ -10,6 +10,8 @@ from yolo_support import tiny_yaml, train_until_interrupted, write_yaml
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.nn import TimmBackbone
 from insulator_plugins.ultralytics.layers import plugin_head
+from insulator_plugins.ultralytics.transfer import load_paired
+from insulator_plugins.zoo.specs import read_yaml
 
 
 def with_row_inserted(name, index, block, folder):
@@ -33,6 +35,61 @@ def test_every_stock_tensor_transfers_past_an_inserted_row(name, index, tmp_path
     shared = [tensor for key, tensor in state.items() if not key.startswith(f"model.{index}.")]
     torch.testing.assert_close(shared, expected, rtol=0, atol=0)
     assert f"Transferred {len(expected)}/{len(expected) + 6} items" in host_log.text
+
+
+def test_stock_models_are_paired_only_when_asked(tmp_path):
+    source = unsettle_batch_norms(YOLO("yolo11n.yaml").model)
+    shifted = with_row_inserted("yolo11n.yaml", 5, "nn.Identity", tmp_path)
+    by_index, paired = YOLO(shifted).model, YOLO(shifted).model
+    by_index.load(source)
+    load_paired(paired, source)
+    torch.testing.assert_close(list(paired.state_dict().values()), list(source.state_dict().values()))
+    assert not torch.equal(by_index.model[8].conv.weight, source.model[7].conv.weight)
+
+
+def test_lite_keeps_each_level_and_class_when_it_gains_p2(tmp_path):
+    lite = read_yaml("insulator_lite")
+    lite["backbone"][0][3][0]["taps"] = [0, 1, 2, 3]
+    model = YOLO(write_yaml(tmp_path / "p2.yaml", lite["backbone"], lite["head"])).model
+    model.names = {0: "broken", 1: "insulator"}
+    source = YOLO("insulator_lite.pt").model
+    finest = model.model[2].head.predictors[0][0].conv.weight.clone()
+    model.load(source)
+    (_, old_neck, old), (_, neck, new) = source.model, model.model
+    torch.testing.assert_close(neck.layers[1].top_down[1:].state_dict(), old_neck.layers[1].top_down.state_dict())
+    for theirs, ours in zip(old.head.predictors, new.head.predictors[1:], strict=True):
+        assert torch.equal(ours[0].conv.weight, theirs[0].conv.weight)
+        assert torch.equal(ours[-1].weight, theirs[-1].weight[[0, 1, 2, 3, 5, 4]])
+    assert torch.equal(new.head.predictors[0][0].conv.weight, finest)
+
+
+def one_width_fpn(path, levels, stem=2):
+    """Stock rows whose shapes are the same at every level. Rows 1 to 4 have strides 4 to 32."""
+    backbone = [[-1, 1, "Conv", [16, 3, stride]] for stride in (stem, 2, 2, 2, 2)]
+    rows, outputs = [], [4]
+    for lateral in range(3, 4 - levels, -1):
+        rows += [[-1, 1, "nn.Upsample", [None, 2]], [[-1, lateral], 1, "Concat", [1]], [-1, 1, "C2f", [16]]]
+        outputs.insert(0, 4 + len(rows))
+    for lateral in outputs[1:]:
+        rows += [[-1, 1, "Conv", [16, 3, 2]], [[-1, lateral], 1, "Concat", [1]], [-1, 1, "C2f", [16]]]
+        outputs[outputs.index(lateral)] = 4 + len(rows)
+    return YOLO(write_yaml(path, backbone, [*rows, [outputs, 1, "Detect", ["nc"]]])).model
+
+
+@pytest.mark.parametrize("gains_p2", [True, False])
+def test_stock_rows_and_heads_are_paired_by_stride(gains_p2, tmp_path):
+    three, four = one_width_fpn(tmp_path / "three.yaml", 3), one_width_fpn(tmp_path / "four.yaml", 4)
+    load_paired(*((four, three) if gains_p2 else (three, four)))
+    torch.testing.assert_close(four.model[5:11].state_dict(), three.model[5:11].state_dict())  # top-down
+    torch.testing.assert_close(*(list(model.model[-7:-1].parameters()) for model in (three, four)))  # bottom-up
+    torch.testing.assert_close(four.model[-1].cv3[1:].state_dict(), three.model[-1].cv3.state_dict())
+    assert three.training
+
+
+def test_a_finer_stem_moves_no_weights(tmp_path):
+    usual, finer = one_width_fpn(tmp_path / "usual.yaml", 3), one_width_fpn(tmp_path / "finer.yaml", 3, stem=1)
+    load_paired(finer, usual)
+    torch.testing.assert_close(finer.model[1:].state_dict(), usual.model[1:].state_dict())
 
 
 def test_anchors_travel_with_weights_unless_the_yaml_gives_its_own(tmp_path, host_log):
@@ -97,6 +154,6 @@ def test_a_trained_trunk_is_not_replaced(hub_trunk, short_run, tmp_path):
 def test_without_the_hub_the_default_warns_and_insisting_stops(short_run, tmp_path, host_log):
     model_yaml = tiny_yaml(tmp_path, "v4", ("MobileNetV1", {}))
     YOLO(model_yaml).train(**short_run | {"imgsz": 64})
-    assert "the trunk starts from random ones" in host_log.text
+    assert "the backbone starts from random ones" in host_log.text
     with pytest.raises(InsulatorError, match="could not get the pretrained weights"):
         YOLO(model_yaml).train(**short_run, imagenet=True)

@@ -10,9 +10,10 @@ from typer.testing import CliRunner
 
 from insulator_plugins.cli import app
 from insulator_plugins.detection.boxes import Targets
+from insulator_plugins.nn.flops import count_flops
 from insulator_plugins.nn.folding import fold_batch_norms
 from insulator_plugins.zoo.listing import listing
-from insulator_plugins.zoo.specs import Detector, ModelSpec, list_models, read_spec
+from insulator_plugins.zoo.specs import Detector, ModelSpec, list_models, measure, read_spec
 
 HEADLINE_MODELS = ["mnv1_yolov4_scse", "yolov5s_eca_bifpn"]
 
@@ -42,6 +43,19 @@ def test_the_listing_is_measured_again_only_when_a_model_changes(tmp_path, monke
     assert parameters(1) == one_class
     monkeypatch.delattr("insulator_plugins.zoo.specs.measure")
     assert parameters(1) == one_class
+
+
+def test_the_listings_flops_include_attention():
+    spec = read_spec("insulator_base")
+    small, large = (measure(spec, side).flops for side in (64, 640))
+    assert small == count_flops(Detector(spec).eval(), torch.zeros(1, 3, 64, 64))  # as `compare` counts
+
+    def attention(tokens):
+        return 12 * 4 * tokens**2 * 384
+
+    # All else grows with the area, but for the class token's share.
+    assert large - attention(1601) == pytest.approx(100 * (small - attention(17)), rel=1 / 17)
+    assert attention(1601) > 0.3 * large
 
 
 @pytest.mark.parametrize("name", list_models())

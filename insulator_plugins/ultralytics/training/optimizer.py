@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from insulator_plugins.nn import AnchorFreeHead
-from insulator_plugins.nn.fine_tuning import fine_tuning_shares, hold_statistics, is_trained_throughout
-from insulator_plugins.nn.learning_rates import apply_rate_shares, describe_shares, rate_shares
+from insulator_plugins.nn.fine_tuning import fine_tuning_scales, hold_statistics, is_trained_throughout
+from insulator_plugins.nn.layer_decay import apply_lr_scales, describe_lr_scales, layer_decay
 from insulator_plugins.ultralytics.host import log
-from insulator_plugins.ultralytics.layers import plugin_head
+from insulator_plugins.zoo.lineage import descends_from_shipped
 
 FINE_TUNING_KEY = "insulator_fine_tuning"  # in the model's YAML, so that a resumed run goes on as it began
 FEW_PICTURES = 1000  # more than these can teach a model anew
@@ -21,15 +20,15 @@ def build_optimizer(build: Callable[..., Any], trainer: Any, model: Any, name: s
             model.yaml[FINE_TUNING_KEY] = True
     if FINE_TUNING_KEY in model.yaml:
         log("Fine-tuning gently, with BatchNorm's statistics held. To train in full, name an optimizer and its lr0.")
-        optimizer, shares = build(iterations=0), fine_tuning_shares(model)  # for a short run, `auto` takes AdamW
+        optimizer, scales = build(iterations=0), fine_tuning_scales(model)  # for a short run, `auto` takes AdamW
     else:
-        optimizer, shares = build(), rate_shares(model)
+        optimizer, scales = build(), layer_decay(model)
     _keep_muon_to_matrices(optimizer.param_groups)
-    for group in apply_rate_shares(optimizer, shares):
+    for group in apply_lr_scales(optimizer, scales):
         if group.get("param_group") == "bias":  # the host warms those up from `warmup_bias_lr`, whatever their rate
             group["param_group"] = "slow bias"
-    if shares:
-        log(describe_shares(shares))
+    if scales:
+        log(describe_lr_scales(scales))
     return optimizer
 
 
@@ -41,7 +40,7 @@ def begin_training(model: Any) -> None:
 
 def _is_fine_tuning(trainer: Any, model: Any) -> bool:
     is_few = len(trainer.train_loader.dataset) <= FEW_PICTURES
-    return is_few and isinstance(plugin_head(model), AnchorFreeHead) and is_trained_throughout(model)
+    return is_few and is_trained_throughout(model) and descends_from_shipped(model)
 
 
 def _keep_muon_to_matrices(groups: list[dict[str, Any]]) -> None:
