@@ -178,7 +178,9 @@ def in_bfloat16(network: nn.Module) -> Forward | None:
 
 
 def has_bfloat16() -> bool:
-    return getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+    if hasattr(torch.cpu, "get_capabilities"):
+        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()  # Earlier releases have no public name for it.
 
 
 def _in_float32(network: nn.Module, images: Tensor) -> Sequence[Tensor]:
