@@ -131,7 +131,7 @@ def _limits(model: Model, settings: Settings) -> str | None:
 def _infer_and_store(
     photos: Mapping[str, Path], model: Model, folder: ReportFolder, executor: Executor | None
 ) -> list[PhotoResult]:
-    """Returns the photos that cannot be read. They get no saved result, so the next run tries a better copy."""
+    """Returns the photos that were not searched. They get no saved result, so the next run tries a better copy."""
     failed = {}
     with ExitStack() as stack:
         executor = executor or stack.enter_context(ThreadPoolExecutor(PHOTOS_AT_ONCE))
@@ -160,7 +160,8 @@ def _infer(name: str, path: Path, model: Model, settings: Settings) -> tuple[Pho
         file = PhotoFile(path)
         camera = read_camera(file.stored)  # Even a cut photo tells where to fly again.
         photo = Photo(file)
-        return with_pictures(examine(name, photo, model, settings), photo)
+        result = examine(name, photo, model, settings)
+        return (result, {}) if result.problem else with_pictures(result, photo)
     except PhotoError as error:
         status: Status = "too_large" if isinstance(error, PhotoTooLarge) else "unreadable"
         return PhotoResult(name, status, camera, error.cause), {}

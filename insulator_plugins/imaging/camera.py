@@ -3,6 +3,7 @@
 import math
 import re
 import struct
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -10,12 +11,16 @@ from datetime import datetime
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
-from insulator_plugins.imaging.gps import Tags, UnreadablePosition, number, read_altitude, read_position, text
+from insulator_plugins.imaging.gps import Tags, UnreadablePosition, number, read_position, text
 from insulator_plugins.imaging.xmp import read_xmp
 
 _CLOCK = re.compile(r"(\d{4})\D(\d\d?)\D(\d\d?)\D+(\d\d?)\D(\d\d?)(?:[:.-](\d\d?))?(?:\.\d+)? *(.*)")
 _GIMBAL_PLAY = 5  # Degrees that a gimbal strays from the drone's nose when it only steadies the picture.
-_PANNING_CAMERAS = ("Z", "FC65")  # DJI's Zenmuse, under the Matrice and the Inspire.
+# DJI's small drones, whose lens looks where the nose does. The Inspire's cameras have such names too, but can pan.
+_FIXED_GIMBAL = re.compile(r"FC(?!350|550|65|4280)|$")
+_THERMAL_SOURCE = re.compile("infrared|thermal|lwir", re.IGNORECASE)
+_THERMAL_NAME = re.compile(r"DJI_.*_(T|THRM|R)(_.*)?\.\w+|IRX_\d+\.\w+")  # As DJI and Autel name them.
+_LARGEST_THERMAL = 1280  # Pixels.
 
 
 @dataclass(frozen=True)
@@ -42,25 +47,44 @@ def read_camera(photo: Image.Image) -> Camera:
         return Camera(position_problem="its metadata cannot be read")
     camera = Camera(time=_time(tags, gps, xmp), focal_length=_focal_length(tags, photo.size))
     if tags.get(Base.Orientation) not in range(2, 9):  # Makers differ on whether their angles include the turn.
-        pitch, roll = number(xmp.get("gimbalpitchdegree")), number(xmp.get("gimbalrolldegree"))
-        camera = replace(camera, heading=_heading(tags, xmp), pitch=pitch, roll=roll)
+        heading, pitch, roll = _angles(tags, gps, xmp)
+        camera = replace(camera, heading=None if heading is None else round(heading % 360, 2), pitch=pitch, roll=roll)
     try:
-        position = read_position(gps, xmp)
+        position = read_position(tags, gps, xmp)
     except UnreadablePosition as problem:
         return replace(camera, position_problem=str(problem))
     if position is None:
         return camera
-    altitude, above = read_altitude(gps, xmp, text(tags.get(Base.ExifVersion)))
-    camera = replace(camera, above_takeoff=number(xmp.get("relativealtitude")))
-    return replace(camera, latitude=position[0], longitude=position[1], altitude=altitude, altitude_above=above)
+    return replace(camera, **position._asdict(), above_takeoff=number(xmp.get("relativealtitude")))
 
 
-def _heading(tags: Tags, xmp: dict[str, str]) -> float | None:
-    """Most gimbals give their yaw from north. Some give it from the drone's nose, so it stays near 0."""
-    gimbal, drone = number(xmp.get("gimbalyawdegree")), number(xmp.get("flightyawdegree"))
-    can_pan = text(tags.get(Base.Model)).startswith(_PANNING_CAMERAS)
-    heading = gimbal if can_pan or (gimbal is not None and abs(gimbal) > _GIMBAL_PLAY) else drone
-    return None if heading is None else round(heading % 360, 2)
+def is_thermal(photo: Image.Image, file_name: str) -> bool:
+    """By what its camera recorded. Older ones say so only in the name that they give the file."""
+    xmp = read_xmp(photo)
+    if source := " ".join(xmp[name] for name in ("imagesource", "camerasource", "bandname") if name in xmp):
+        return bool(_THERMAL_SOURCE.search(source))
+    is_radiometric = any(segment.startswith(b"FLIR\0") for _, segment in getattr(photo, "applist", ()))
+    return is_radiometric or (max(photo.size) <= _LARGEST_THERMAL and bool(_THERMAL_NAME.fullmatch(file_name)))
+
+
+def _angles(tags: Tags, gps: Tags, xmp: dict[str, str]) -> Sequence[float | None]:
+    """The lens's heading, pitch and roll."""
+    for spelling in ("cameraorientationned.{}", "camera{}degree"):  # Skydio's, and Parrot's.
+        angles = [number(xmp.get(spelling.format(name))) for name in ("yaw", "pitch", "roll")]
+        if angles[0] is not None:
+            return angles
+    yaw, pitch, roll = (number(xmp.get(f"gimbal{name}degree")) for name in ("yaw", "pitch", "roll"))
+    nose = number(xmp.get("flightyawdegree"))
+    is_fixed = _FIXED_GIMBAL.match(text(tags.get(Base.Model)))
+    if yaw == pitch == 0 and not roll:  # Some cameras write that wherever the lens points.
+        return nose if is_fixed else None, None, None
+    if is_fixed and (yaw is None or abs(yaw) <= _GIMBAL_PLAY):  # Some give the yaw from the nose, not from north.
+        yaw = nose
+    if yaw is None:  # Pix4D's schema has a pitch too, but makers differ on where that counts from.
+        yaw = number(xmp.get("yaw"))
+    if yaw is None and text(gps.get(GPS.GPSImgDirectionRef)) == "T":
+        yaw = number(gps.get(GPS.GPSImgDirection))
+    return yaw, pitch, roll
 
 
 def _focal_length(tags: Tags, size: tuple[int, int]) -> float | None:

@@ -2,9 +2,9 @@
 
 import math
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
-from PIL.ExifTags import GPS
+from PIL.ExifTags import GPS, Base
 
 Tags = dict[int, Any]
 
@@ -33,16 +33,32 @@ def text(value: Any) -> str:
     return (value.decode("latin-1") if isinstance(value, bytes) else str(value or "")).strip("\0 ")
 
 
-def read_position(gps: Tags, xmp: dict[str, str]) -> tuple[float, float] | None:
-    """Latitude and longitude, or None if the photo has none."""
-    if text(gps.get(GPS.GPSStatus) or xmp.get("gpsstatus")).upper() in ("V", "INVALID"):
+class Position(NamedTuple):
+    latitude: float
+    longitude: float
+    altitude: float | None  # Metres.
+    altitude_above: str | None
+
+
+def read_position(tags: Tags, gps: Tags, xmp: dict[str, str]) -> Position | None:
+    """None if the photo has no position."""
+    # Some of DJI's cameras call every fix void, and write 0, 0 when there is none. Others repeat their last fix.
+    is_void = text(gps.get(GPS.GPSStatus) or xmp.get("gpsstatus")).upper() in ("V", "INVALID")
+    if is_void and not text(tags.get(Base.Make)).upper().startswith(("DJI", "HASSELBLAD")):
         raise UnreadablePosition("the camera marked its GPS fix as void")
     in_exif = [(gps.get(tag), text(gps.get(letter_tag)).upper()[:1]) for _, tag, letter_tag, _, _ in _AXES]
+    exif_altitude = number(gps.get(GPS.GPSAltitude)), gps.get(GPS.GPSAltitudeRef)
+    xmp_altitude = number(xmp.get("absolutealtitude", xmp.get("gpsaltitude"))), xmp.get("gpsaltituderef")
+    sources = (  # Where EXIF's position is void, an altitude of 0 beside it is too.
+        (in_exif, (exif_altitude, xmp_altitude)),
+        (_xmp_angles(xmp), (xmp_altitude, (exif_altitude[0] or None, exif_altitude[1]))),
+    )
     problems = []
-    for angles in (in_exif, _xmp_angles(xmp)):
+    for angles, altitudes in sources:
         if any(parts is not None for parts, _ in angles):
+            metres, reference = next((altitude for altitude in altitudes if altitude[0] is not None), (None, None))
             try:
-                return _position(angles)
+                return Position(*_position(angles), *_altitude(metres, reference, tags, xmp))
             except UnreadablePosition as problem:
                 problems.append(problem)
     if problems:
@@ -84,11 +100,8 @@ def _degrees(parts: Any) -> float | None:
     return sum(valid) if 1 <= len(valid) == len(numbers) <= 3 else None
 
 
-def read_altitude(gps: Tags, xmp: dict[str, str], exif_version: str) -> tuple[float | None, str | None]:
+def _altitude(metres: float | None, reference: Any, tags: Tags, xmp: dict[str, str]) -> tuple[float | None, str | None]:
     """Metres, and what the camera says they are above."""
-    metres, reference = number(gps.get(GPS.GPSAltitude)), gps.get(GPS.GPSAltitudeRef)
-    if metres is None:
-        metres, reference = number(xmp.get("absolutealtitude", xmp.get("gpsaltitude"))), xmp.get("gpsaltituderef")
     if metres is None:
         return None, None
     reference = number(next(iter(reference), None) if isinstance(reference, bytes) else reference)
@@ -96,5 +109,5 @@ def read_altitude(gps: Tags, xmp: dict[str, str], exif_version: str) -> tuple[fl
     if xmp.get("altitudetype") == "RtkAlt":
         above = "ellipsoid"
     elif reference in (0, 1, 2, 3):  # EXIF 3.0 gave 0 and 1 to the ellipsoid, and 2 and 3 to the sea.
-        above = "ellipsoid" if reference in (0, 1) and exif_version >= "0300" else "sea_level"
+        above = "ellipsoid" if reference in (0, 1) and text(tags.get(Base.ExifVersion)) >= "0300" else "sea_level"
     return round(-abs(metres) if reference in (1, 3) else metres, 2), above

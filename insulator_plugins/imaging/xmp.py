@@ -5,12 +5,14 @@ from PIL import Image
 from PIL.ExifTags import Base
 
 _JPEG_MARK = b"http://ns.adobe.com/xap/1.0/\0"
+_SYNTAX = ("", "xmpmeta", "xapmeta", "rdf", "description", "seq", "bag", "alt", "li")
 
 
 def read_xmp(photo: Image.Image) -> dict[str, str]:
     """Each simple property, by its name in lower case and without its maker's prefix.
 
-    Cameras write properties as attributes, and editors save them again as elements.
+    Cameras write properties as attributes, and editors save them again as elements. A structure's field is
+    `structure.field`, and a list gives its first item.
     """
     parser = etree.XMLParser(recover=True, resolve_entities=False)
     try:
@@ -19,10 +21,16 @@ def read_xmp(photo: Image.Image) -> dict[str, str]:
         return {}
     properties: dict[str, str] = {}
     for element in () if root is None else root.iter(etree.Element):
-        for name, value in (*element.items(), (element.tag, element.text or "")):
+        path = [_local_name(outer.tag) for outer in (element, *element.iterancestors())][::-1]
+        for name, value in (*element.items(), ("", element.text or "")):
             if value.strip():
-                properties.setdefault(name.replace("}", ":").rpartition(":")[2].lower(), value.strip())
+                steps = (step for step in (*path, _local_name(name)) if step not in _SYNTAX)
+                properties.setdefault(".".join(steps), value.strip())
     return properties
+
+
+def _local_name(name: str) -> str:
+    return name.replace("}", ":").rpartition(":")[2].lower()
 
 
 def _packet(photo: Image.Image) -> bytes:

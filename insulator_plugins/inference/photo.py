@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.imaging.camera import read_camera
+from insulator_plugins.imaging.camera import is_thermal, read_camera
 from insulator_plugins.imaging.photos import Photo, PhotoFile
 from insulator_plugins.imaging.rectangles import Rect
 from insulator_plugins.imaging.tiles import SMALLEST_TILE_SIZE
@@ -70,6 +70,8 @@ def choose_settings(
 
 def examine(name: str, photo: Photo, model: Model, settings: Settings) -> PhotoResult:
     """`inspect_photo`, for a photo that is open and settings that are checked."""
+    if is_thermal(photo.file.stored, Path(name).name):
+        return PhotoResult(name, "passed_over", read_camera(photo.file.stored), "is a thermal picture")
     found, views = search(photo, model, settings)
     rows = []
     for label, score, box in zip(found.labels, found.scores, found.rects(), strict=True):

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.files import UNFINISHED, Json, is_free, staged_file
 from insulator_plugins.imaging.camera import Camera
+from insulator_plugins.imaging.gps import Position
 from insulator_plugins.imaging.rectangles import Rect
 from insulator_plugins.inference.results import STATUS_LABELS, Detection, PhotoResult, Settings
 from insulator_plugins.report import migration
@@ -139,8 +140,11 @@ class ReportFolder:
         write_json(self._result_file(result.photo), _result_to_json(result))
 
     def save_camera(self, photo: str, camera: Camera) -> None:
-        stored = _read(self._result_file(photo))
-        write_json(self._result_file(photo), stored | {"camera": stored["camera"] | asdict(camera)})
+        """Adds to what is stored, but erases no position: towers and repairs may rest on it."""
+        stored, read = _read(self._result_file(photo)), asdict(camera)
+        if camera.latitude is None and stored["camera"].get("latitude") and stored["camera"].get("longitude"):
+            read = {name: value for name, value in read.items() if name not in (*Position._fields, "position_problem")}
+        write_json(self._result_file(photo), stored | {"camera": stored["camera"] | read})
 
     def check_settings(self, settings: Settings) -> None:
         """Results that were made in different ways are never mixed."""

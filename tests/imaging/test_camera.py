@@ -8,7 +8,7 @@ from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 from PIL.TiffImagePlugin import IFDRational
 
-from insulator_plugins.imaging.camera import Camera, read_camera
+from insulator_plugins.imaging.camera import Camera, is_thermal, read_camera
 from insulator_plugins.imaging.photos import PhotoFile
 
 PLACE = {
@@ -135,7 +135,14 @@ def test_times_in_each_tag_and_spelling(written, zone):
 
 @pytest.mark.parametrize(
     ("model", "gimbal", "drone", "heading"),
-    [("FC7203", -0.8, -159.1, 200.9), ("FC300S", 45, 46, 45), ("M3E", -60, 10, 300), ("ZH20T", 1, 90, 1)],
+    [
+        ("FC7203", -0.8, -159.1, 200.9),
+        ("FC300S", 45, 46, 45),
+        ("M3E", -60, 10, 300),
+        ("ZH20T", 1, 90, 1),
+        ("H30T", 2.4, 84, 2.4),
+        ("FC6520", 0, 84, 0),
+    ],
 )
 def test_the_heading_is_that_of_the_lens(model, gimbal, drone, heading):
     xmp = packet(GimbalYawDegree=gimbal, FlightYawDegree=drone, GimbalPitchDegree=-30)
@@ -154,6 +161,65 @@ def test_the_heading_is_that_of_the_lens(model, gimbal, drone, heading):
 )
 def test_a_cropped_or_zoomed_photo_has_no_focal_length(details, expected):
     assert camera(details=details | {Base.FocalLengthIn35mmFilm: 24}).focal_length == expected
+
+
+def test_dji_calls_good_positions_void():
+    found = camera(PLACE | {GPS.GPSStatus: "V"}, main={Base.Make: "DJI"}, xmp=packet(GpsStatus="Invalid"))
+    assert found == Camera(10.5, 20.26)
+
+
+@pytest.mark.parametrize("altitude", [911.5, None])
+def test_the_altitude_of_a_void_fix_is_void(altitude):
+    zeros = PLACE | {GPS.GPSLatitude: (0, 0, 0), GPS.GPSLongitude: (0, 0, 0), GPS.GPSAltitude: 0}
+    xmp = packet(GpsLatitude=12.5, GpsLongitude=77.25, AbsoluteAltitude=altitude)
+    assert camera(zeros, xmp=xmp) == Camera(12.5, 77.25, altitude)
+
+
+@pytest.mark.parametrize(
+    ("model", "yaw", "expected"), [("FC7303", 0, (131.4, None)), ("H30T", 0, (None, None)), ("FC3411", 131, (131, 0))]
+)
+def test_gimbal_angles_that_are_all_zero_are_not_believed(model, yaw, expected):
+    xmp = packet(GimbalYawDegree=yaw, GimbalPitchDegree="+0.00", GimbalRollDegree="+0.00", FlightYawDegree=131.4)
+    found = camera(main={Base.Model: model}, xmp=xmp)
+    assert (found.heading, found.pitch) == expected
+
+
+SKYDIO = packet().replace(
+    b"</Description>",
+    b'<dji:VehicleOrientationNED dji:Pitch="-4" dji:Yaw="11"/><dji:CameraOrientationNED><Description>'
+    b"<dji:Pitch>-18</dji:Pitch><dji:Yaw>-147.5</dji:Yaw></Description></dji:CameraOrientationNED></Description>",
+)
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ({"xmp": SKYDIO}, (212.5, -18)),
+        ({"xmp": packet(CameraYawDegree=63.5, CameraPitchDegree=-20, Yaw=63.5, Pitch=70)}, (63.5, -20)),
+        ({"xmp": packet(Yaw=63.5, Pitch=70)}, (63.5, None)),
+        ({"gps": {GPS.GPSImgDirectionRef: "T", GPS.GPSImgDirection: 12}}, (12, None)),
+        ({"gps": {GPS.GPSImgDirectionRef: "M", GPS.GPSImgDirection: 12}}, (None, None)),
+    ],
+)
+def test_other_makers_poses(written, expected):
+    found = camera(**written)
+    assert (found.heading, found.pitch) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "width", "xmp", "expected"),
+    [
+        ("a.jpg", 2000, packet(ImageSource="InfraredCamera"), True),
+        ("a.jpg", 640, packet(True, BandName="<Seq><li>LWIR</li></Seq>"), True),
+        ("DJI_0001_T.JPG", 640, b"", True),
+        ("DJI_0001_T.JPG", 640, packet(ImageSource="WideCamera"), False),
+        ("DJI_0001_T.JPG", 2000, b"", False),
+        ("tower_T.jpg", 640, b"", False),
+    ],
+)
+def test_thermal_pictures(name, width, xmp, expected):
+    Image.new("RGB", (width, 8)).save(file := io.BytesIO(), "JPEG", xmp=xmp)
+    assert is_thermal(Image.open(file), name) is expected
 
 
 def test_real_drone_photos(shared_data):

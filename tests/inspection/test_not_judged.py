@@ -28,6 +28,13 @@ def said(out):
     return "\n".join(summary(report.results(), report.manifest))
 
 
+def test_a_thermal_picture_is_passed_over(card, out):
+    save(card / "DJI_0001_T.JPG")
+    save(card / "DJI_0001_W.JPG")
+    assert [result.status for result in inspect(card, colour_model(), out)] == ["passed_over", "defects"]
+    assert "Passed over: DJI_0001_T.JPG is a thermal picture" in said(out)
+
+
 SPOILED = {
     "none_found": lambda photo: photo,
     "too_dark": lambda photo: photo.point(lambda level: level // 10),

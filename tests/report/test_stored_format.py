@@ -111,6 +111,13 @@ def test_unknown_keys_stay_and_a_camera_is_completed(card, out):
     assert (file.read_bytes().count(b"mine"), (out / "inspection.json").read_bytes().count(b"mine")) == (3, 1)
 
 
+def test_reading_a_camera_again_erases_no_position(card, out):
+    inspect(save(card / "a.jpg"), colour_model(), out)
+    edit(next(out.glob("results/*")), camera={"latitude": 46.5, "longitude": 7.25, "altitude": 900})
+    (result,) = inspect(card, colour_model(), out)
+    assert (result.camera.latitude, result.camera.longitude, result.camera.altitude) == (46.5, 7.25, 900)
+
+
 @pytest.mark.parametrize("damage", [{"status": "mended"}, {"defects": None}])
 def test_a_result_that_is_not_understood_is_not_overwritten(card, out, damage):
     inspect(save(card / "a.jpg"), colour_model(), out)
