@@ -24,11 +24,11 @@ from insulator_plugins.inference.results import (
 )
 from insulator_plugins.report.export import export_report
 from insulator_plugins.report.findings import Finding
-from insulator_plugins.report.flight import as_text, complete_result, finished_results, list_flight, way_from
+from insulator_plugins.report.flight import Flight, Match, as_text, keep_match, list_flight, match_photos, way_from
 from insulator_plugins.report.pictures import Pictures, with_pictures
 from insulator_plugins.report.repairs import Repair
 from insulator_plugins.report.report import work_list
-from insulator_plugins.report.store import Manifest, ReportFolder, earlier_report, open_for_run
+from insulator_plugins.report.store import Manifest, ReportFolder, earlier_report, open_for_run, refusal
 from insulator_plugins.report.tower_files import read_towers
 from insulator_plugins.report.towers import Tower
 from insulator_plugins.terminal import progress
@@ -80,7 +80,7 @@ def inspect_flight(
         device, float32: as for `load_model`, unless `model` is loaded already.
         executor: spreads the photos over threads, processes or a Dask cluster. Its workers must see the photos,
             and any weights that are not shipped, under the same paths. Only this process writes the report.
-        log: is given a line when the model is loaded, and when the run has to wait for another.
+        log: is given a line on the model, on the photos of an earlier run, and when the run waits for another.
 
     Returns:
         The report's photos, findings, repairs and towers. A photo that cannot be read stops nothing: see its `status`.
@@ -101,25 +101,34 @@ def inspect_flight(
     if close_look is None:
         close_look = earlier.manifest.settings.close_look if earlier else True
     settings = choose_settings(model, conf, defect_classes, close_look, tile_size)
-    done: dict[str, PhotoResult] = {}
     if earlier:  # Before anything is written to it.
         earlier.check_settings(settings)
-        done = finished_results(earlier, flight, done)
+        _match(earlier, flight)
 
     title, way = as_text(Path(source.resolve().name)), way_from(out, flight.folder)
     manifest = Manifest(settings, title, model.name, list(model.classes), _limits(model, settings), way)
     with open_for_run(out, manifest, log) as folder:
-        done = finished_results(folder, flight, done)  # Another run may have added some.
+        match = _match(folder, flight)  # Another run may have added some.
+        if match.found:
+            log(match.account)
         folder.save_manifest(manifest)
-        folder.save_listing(flight.photos, flight.left_out)  # So that an interrupted run shows what is missing.
-        for name, result in done.items():
-            complete_result(result, flight.photos[name], folder)
-        waiting = {name: path for name, path in flight.photos.items() if name not in done}
-        failed = _infer_and_store(waiting, model, folder, executor)
-        folder.save_listing(flight.photos, [*flight.left_out, *failed])
+        names = sorted([*match.found, *match.new])
+        keep_match(folder, match)
+        folder.save_listing(names, flight.left_out)  # So that an interrupted run shows what is missing.
+        failed = _infer_and_store(match.new, model, folder, executor)
+        folder.save_listing(names, [*flight.left_out, *failed])
         report, warnings, unwritten = export_report(folder, listed_towers)
     repairs = work_list(report)
     return Inspection(out, manifest, report.results, report.defects, repairs, report.towers, warnings, unwritten)
+
+
+def _match(folder: ReportFolder, flight: Flight) -> Match:
+    """A flight that has nothing in common with a report was most likely given the wrong `out`."""
+    match = match_photos(folder, flight)
+    if match.missing and not match.found:
+        cause = f"is a report on other photos: none of its {len(match.missing):,}, such as {match.missing[0]}, is here"
+        raise refusal(folder.path, cause, "To add these to it, give a folder that holds both. Or choose another --out.")
+    return match
 
 
 def _limits(model: Model, settings: Settings) -> str | None:

@@ -3,6 +3,9 @@
 import signal
 import threading
 import webbrowser
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -37,21 +40,34 @@ def review(
     folder = ReportFolder(report)
     listed_towers = read_towers(towers) if towers else None
     if photos:
-        link_photos(folder, photos)
-    exporter = Exporter(report, lambda warning: typer.echo(printable(warning), err=True))
+        _say(link_photos(folder, photos).account)
+    warn = partial(_say, err=True)
+    exporter = Exporter(report, warn)
     unwritten = exporter.now(listed_towers)
     if serve:
         from insulator_plugins.review.server import listen
 
-        server, address = listen(Session(report), exporter, port)
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        server, address = listen(Session(report, exporter.soon, warn), exporter, port)
         if not (folder.photos_folder and folder.photos_folder.is_dir()):
             typer.echo("The photos are not at hand. To zoom to full resolution, give --photos.")
+        _end_on_signals(server.shutdown)
         typer.echo(f"Review at {address}\nPress Ctrl+C when you are done.")
         if browser:  # In a thread, since some browsers return only when they are closed.
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-        server.serve_forever()  # Until Ctrl+C.
+        server.serve_forever(poll_interval=0.1)
         unwritten = exporter.now()
     if unwritten:
         raise InsulatorError("Not every file was written. To try again, run this command with --no-serve.")
-    typer.echo(printable(f"The work order is {report / WORK_ORDER}"))
+    _say(f"The work order is {report / WORK_ORDER}")
+
+
+def _end_on_signals(stop: Callable[[], None]) -> None:
+    """Ctrl+C, a kill and closing the terminal all stop the server, and none interrupts the export that follows."""
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, lambda *_: threading.Thread(target=stop, daemon=True).start())
+
+
+def _say(line: str, err: bool = False) -> None:
+    with suppress(OSError):  # The terminal may be closed.
+        typer.echo(printable(line), err=err)

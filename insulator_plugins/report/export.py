@@ -21,7 +21,9 @@ from insulator_plugins.spreadsheets import write_csv
 _TABLES = ("repairs", "towers", "defects", "strings", "photos")
 DOWNLOADS = (*(f"{table}.{suffix}" for table in _TABLES for suffix in ("csv", "geojson")), "repairs.kmz")
 
-_EDITED_COPIES, _CHECKSUMS = "kept", "written.json"
+KEPT = "kept"  # The folder for copies of what would otherwise be lost.
+
+_CHECKSUMS = "written.json"
 
 Writer = Callable[[Path], object]
 
@@ -97,7 +99,7 @@ def _keep_if_edited(file: Path, as_written: str | None, coming: str) -> list[str
     checksum = sha256(file)
     if checksum in (as_written, coming):
         return []
-    copy = file.parent / _EDITED_COPIES / f"{file.stem}-{checksum[:8]}{file.suffix}"
+    copy = file.parent / KEPT / f"{file.stem}-{checksum[:8]}{file.suffix}"
     with staged_file(copy) as draft:
         shutil.copyfile(file, draft)
     cause = "was edited" if as_written else "may have been edited"

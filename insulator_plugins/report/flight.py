@@ -2,9 +2,12 @@
 
 import mimetypes
 import os
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
+
+from PIL import ImageChops
 
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.files import Listing, scan, sha256
@@ -12,8 +15,11 @@ from insulator_plugins.imaging.camera import read_camera
 from insulator_plugins.imaging.photos import PHOTO_SUFFIXES, Photo, PhotoError, PhotoFile, is_photo
 from insulator_plugins.inference.results import PhotoResult, Status
 from insulator_plugins.report.pictures import with_pictures
-from insulator_plugins.report.store import MANIFEST, ReportFolder, is_report, refusal
+from insulator_plugins.report.store import MANIFEST, PhotoId, ReportFolder, is_report
+from insulator_plugins.spelling import name_key
 from insulator_plugins.terminal import progress
+
+VIDEO, HIDDEN = "is a video", "is hidden"  # Why a file that may show defects was passed over.
 
 # Besides those that have a MIME type.
 _OTHER_PHOTOS = (
@@ -31,6 +37,8 @@ _KINDS = {
 }
 _SYSTEM_FOLDERS = ("lost+found", "System Volume Information", "$RECYCLE.BIN")
 _FORMATS = "JPEG, PNG, BMP, TIFF or WebP"
+# Compression changes the mean of a JPEG's colour block by less than this, of 255. A disc that has gone, by far more.
+_COMPARED_CELL, _MOST_DIFFERENCE = 16, 12
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,16 @@ class Flight:
     folder: Path
     photos: dict[str, Path]
     left_out: list[PhotoResult]
+    _checksums: dict[str, str | None] = field(default_factory=dict)
+
+    def checksum(self, name: str) -> str | None:
+        """Of one of the photos, which is read only once. None if it cannot be read."""
+        if name not in self._checksums:
+            try:
+                self._checksums[name] = sha256(self.photos[name])
+            except OSError:
+                self._checksums[name] = None
+        return self._checksums[name]
 
 
 def list_flight(source: Path) -> Flight:
@@ -70,24 +88,86 @@ def way_from(report: Path, photos: Path) -> str | None:
         return None
 
 
-def finished_results(folder: ReportFolder, flight: Flight, checked: dict[str, PhotoResult]) -> dict[str, PhotoResult]:
-    """The saved results, once each that is not `checked` yet has been compared with its photo.
+@dataclass(frozen=True)
+class Match:
+    """A flight's photos beside a report's. Each goes by the name under which it was, or will be, inspected."""
 
-    A report only grows. Cameras reuse names, so another card must not replace this one's findings.
+    found: dict[str, tuple[PhotoResult, Path]]  # The saved results whose photos are there.
+    missing: list[str]  # The others. They stay in the report, with their review.
+    new: dict[str, Path]
+    moved: dict[str, PhotoId]  # See `ReportFolder.moved_photos`.
+    saved_again: set[str]  # Of those found: the same picture in a file that has changed.
+
+    @property
+    def account(self) -> str:
+        """For the user."""
+        total = len(self.found) + len(self.missing)
+        text = f"Found {len(self.found):,} of the report's {total:,} photos"
+        if moved := sum(now.photo != name for name, now in self.moved.items() if name in self.found):
+            text += f", {moved:,} under another path"
+        if self.saved_again:
+            text += f", {len(self.saved_again):,} saved again"
+        if self.missing:
+            text += f". The others, such as {self.missing[0]}, keep their findings and review"
+        return f"{text}."
+
+
+def match_photos(folder: ReportFolder, flight: Flight) -> Match:
+    """Knows a report's photos by their checksums, wherever they are now. Nothing is written.
+
+    A report only grows. Cameras reuse names, so a different photo of a known name is a new one.
     """
     saved = {result.photo: result for result in folder.saved_results()}
-    for name in progress([name for name in saved if name not in checked], "Checking earlier results"):
-        if name not in flight.photos:
-            raise refusal(folder.path, f"is a report on {name!r}, which is not among these photos")
-        if sha256(flight.photos[name]) != saved[name].sha256:
-            raise refusal(folder.path, f"is a report on a different photo called {name!r}")
-    return saved
+    last_seen = {name: PhotoId(name, result.sha256) for name, result in saved.items()} | folder.moved_photos()
+    unclaimed, now = dict(flight.photos), {}
+
+    def claim(name: str, path: str) -> None:
+        now[name] = PhotoId(path, flight.checksum(path))
+        del unclaimed[path]
+
+    for name in progress(saved, "Checking earlier results"):
+        if (path := last_seen[name].photo) in unclaimed and flight.checksum(path) == last_seen[name].sha256:
+            claim(name, path)
+    if lost := [name for name in saved if name not in now]:
+        by_checksum, by_file_name = defaultdict(list), defaultdict(list)
+        for path in progress(list(unclaimed), "Looking for moved photos"):
+            by_checksum[flight.checksum(path)].append(path)
+            by_file_name[_file_stem(path)].append(path)
+        for name in lost:
+            copies = [*by_checksum[last_seen[name].sha256], *by_checksum[saved[name].sha256]]
+            if free := [path for path in copies if path in unclaimed]:
+                claim(name, min(free, key=lambda path: _file_stem(path) != _file_stem(name)))
+        for name in progress([name for name in lost if name not in now], "Comparing changed photos"):
+            namesakes = filter(unclaimed.__contains__, by_file_name[_file_stem(last_seen[name].photo)])
+            if same := next((one for one in namesakes if _shows_the_same(folder, saved[name], unclaimed[one])), None):
+                claim(name, same)
+
+    found = {name: (saved[name], flight.photos[seen.photo]) for name, seen in now.items()}
+    saved_again = {name for name, seen in now.items() if seen.sha256 != saved[name].sha256}
+    missing, paths = [name for name in saved if name not in now], set(flight.photos)
+    for name in missing:
+        now[name] = last_seen[name]._replace(photo=_unused(last_seen[name].photo, paths, "earlier"))
+    moved = {name: seen for name, seen in now.items() if seen != (name, saved[name].sha256)}
+    new, names = {}, set(saved) | (unclaimed.keys() - saved.keys())
+    for path, file in unclaimed.items():
+        name = _unused(path, names, "later") if path in saved else path
+        new[name] = file
+        if name != path:
+            moved[name] = PhotoId(path, flight.checksum(path))
+    return Match(found, missing, new, moved, saved_again)
 
 
-def complete_result(result: PhotoResult, path: Path, folder: ReportFolder) -> None:
-    """Adds what an earlier run's result lacks. Its findings stay, since a review may refer to them."""
+def keep_match(folder: ReportFolder, match: Match) -> None:
+    """Notes where the photos are, and adds what earlier results lack. Findings stay, since a review refers to them."""
+    folder.save_moved_photos(match.moved)
+    for name, (result, path) in match.found.items():
+        # A program that saves a photo again may drop its tags.
+        complete_result(result, path, folder, with_camera=name not in match.saved_again)
+
+
+def complete_result(result: PhotoResult, path: Path, folder: ReportFolder, with_camera: bool) -> None:
     file = PhotoFile(path)
-    if (camera := read_camera(file.stored)) != result.camera:
+    if with_camera and (camera := read_camera(file.stored)) != result.camera:
         folder.save_camera(result.photo, camera)
     if not folder.has_pictures(result):
         _, pictures = with_pictures(result, Photo(file))
@@ -105,21 +185,45 @@ def open_original(folder: ReportFolder, result: PhotoResult) -> PhotoFile | None
     return file if file.sha256() == result.sha256 else None
 
 
-def link_photos(folder: ReportFolder, photos: Path) -> None:
+def link_photos(folder: ReportFolder, photos: Path) -> Match:
     """Notes where the photos are now. A version 1 report also gains their cameras' poses."""
-    flight, saved = list_flight(photos), list(folder.saved_results())
-    same = [
-        result
-        for result in progress(saved, "Checking the photos")
-        if result.photo in flight.photos and sha256(flight.photos[result.photo]) == result.sha256
-    ]
-    if not same:
+    flight = list_flight(photos)
+    match = match_photos(folder, flight)
+    if not match.found:
         raise InsulatorError(f"{photos} holds none of this report's photos. Give the folder that was inspected.")
     way = way_from(folder.path, flight.folder) or flight.folder.resolve().as_posix()
     folder.migrate()
     folder.save_manifest(replace(folder.manifest, photos_folder=way))
-    for result in same:
-        complete_result(result, flight.photos[result.photo], folder)
+    keep_match(folder, match)
+    return match
+
+
+def _file_stem(path: str) -> str:
+    return name_key(PurePosixPath(path).stem)
+
+
+def _unused(name: str, taken: set[str], word: str) -> str:
+    """`name`, with `word` after it as often as it takes to be free. It is then taken."""
+    while name in taken:
+        name += f" ({word})"
+    taken.add(name)
+    return name
+
+
+def _shows_the_same(folder: ReportFolder, result: PhotoResult, path: Path) -> bool:
+    """Whether a file is the inspected photo, compressed again or with other tags. The preview is all that is left."""
+    if (preview := folder.picture(result.preview)) is None:
+        return False
+    try:
+        file = PhotoFile(path)
+        if file.size != (result.width, result.height):
+            return False
+        before, photo = PhotoFile(preview).decode(), Photo(file)
+        after = photo.part(photo.area, max(before.size)).resize(before.size)
+    except PhotoError:
+        return False
+    difference = ImageChops.difference(before.reduce(_COMPARED_CELL), after.reduce(_COMPARED_CELL))
+    return max(difference.tobytes()) <= _MOST_DIFFERENCE
 
 
 def _left_out(listing: Listing) -> Iterator[tuple[Path, Status, str]]:
@@ -128,13 +232,13 @@ def _left_out(listing: Listing) -> Iterator[tuple[Path, Status, str]]:
         if is_photo(file):
             continue
         if _kind(file) == "video":
-            yield file, "passed_over", "is a video"
+            yield file, "passed_over", VIDEO
         elif _kind(file) == "image" and file.with_suffix("") in inspected:
             yield file, "passed_over", "is another format of a photo beside it"
         elif _kind(file) == "image":
             yield file, "unreadable", f"is not a {_FORMATS} photo"
     for path in filter(_holds_pictures, listing.hidden):
-        yield path, "passed_over", "is hidden"
+        yield path, "passed_over", HIDDEN
     for folder, error in listing.unreadable.items():
         status: Status = "passed_over" if folder.name in _SYSTEM_FOLDERS else "unreadable"
         yield folder, status, f"is a folder that cannot be read ({error.strerror})"

@@ -1,21 +1,25 @@
-"""review.jsonl: a line for each change that a reviewer made. Lines are only ever added."""
+"""review.jsonl: a line for each change that a reviewer made. We only ever add lines, but others may edit the file."""
 
 import json
 import os
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import datetime
+from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from filelock import FileLock
 
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.report.findings import Finding
+from insulator_plugins.files import Json
+from insulator_plugins.report.findings import Assessment, Finding
 
-JOURNAL, VERSION = "review.jsonl", 1
-FINDINGS, CHECKED = "marks", "checked"  # As the file calls them.
+JOURNAL, VERSION = "review.jsonl", 2  # Version 2 only added kinds of entry.
+KINDS = FINDINGS, REPAIRS, CHECKED, TOWERS = "marks", "repairs", "checked", "towers"  # As the file calls them.
 
-# (FINDINGS, id) to a Finding's fields, and (CHECKED, photo) to True. None takes one back.
+# (FINDINGS, id) to a Finding's fields, (REPAIRS, id) to an Assessment's, (CHECKED, photo) to True, and
+# (TOWERS, photo) to the tower that it was moved to. None takes one back.
 Entries = dict[tuple[str, str], Any]
 
 
@@ -24,71 +28,125 @@ class Change(NamedTuple):
     after: Entries
 
 
+class JournalRewritten(InsulatorError):
+    """The file no longer begins with what was read from it."""
+
+
 class Journal:
-    def __init__(self, report: Path) -> None:
+    """A report's review.
+
+    Args:
+        renamed: each photo's name now, by the name under which it was inspected. The file keeps to the latter.
+    """
+
+    def __init__(self, report: Path, renamed: Mapping[str, str]) -> None:
         self.path = report / JOURNAL
         self.lock = FileLock(report / ".review.lock")  # Hold it from `catch_up` to `append`.
         self.changes: list[Change] = []
         self.entries: Entries = {}
         self.findings: dict[str, Finding] = {}
+        self.assessments: dict[str, Assessment] = {}
         self.checked: set[str] = set()
-        self._length = 0
+        self.towers: dict[str, str] = {}
+        self.content = bytearray()  # What has been read.
+        self._renamed, self._first_names = renamed, {now: first for first, now in renamed.items()}
         self.catch_up()
 
     def catch_up(self) -> None:
         """Reads what was added, by any process. A last line that is cut was never reported as saved."""
-        with suppress(FileNotFoundError), self.path.open("rb") as file:
-            file.seek(self._length)
-            for line in file:
-                try:
-                    if line.strip():
-                        self._replay(json.loads(line))
-                except InsulatorError:
-                    raise
-                except (AttributeError, KeyError, TypeError, ValueError) as error:
-                    if not line.endswith(b"\n"):
-                        return
-                    raise InsulatorError(
-                        f"{self.path} is damaged at line {len(self.changes) + 1}. It was left as it is."
-                    ) from error
-                self._length += len(line)
+        for line in BytesIO(self._added()):
+            try:
+                if record := line.rpartition(b"\0")[2].strip():  # A power cut can leave zeros in place of lines.
+                    self._replay(json.loads(record))
+            except InsulatorError:
+                raise
+            except (AttributeError, KeyError, TypeError, ValueError) as error:
+                if isinstance(error, json.JSONDecodeError) and not line.endswith(b"\n"):
+                    return
+                number = self.content.count(b"\n") + 1
+                cause = getattr(error, "msg", f"{error} is missing" if isinstance(error, KeyError) else error)
+                raise InsulatorError(
+                    f"{self.path} is damaged at line {number} ({cause}). It was left as it is. "
+                    "Correct or delete that line."
+                ) from error
+            self.content += line
 
     def append(self, entries: Entries) -> None:
         """The change is on disk when this returns, and not at all if it raises."""
-        record: dict[str, Any] = {"version": VERSION, "time": datetime.now().astimezone().isoformat(timespec="seconds")}
-        for (kind, key), value in entries.items():
+        record: Json = {"version": VERSION, "time": datetime.now().astimezone().isoformat(timespec="seconds")}
+        for (kind, key), value in _with_photo_names(entries, self._first_names).items():
             record.setdefault(kind, {})[key] = value
         line = json.dumps(record).encode() + b"\n"
+        if self.content and not self.content.endswith(b"\n"):
+            line = b"\n" + line
+        self.catch_up()  # If the file has become shorter, truncating would pad it.
         is_new = not self.path.exists()
-        with self.path.open("a+b", buffering=0) as file:
-            file.truncate(self._length)
-            file.seek(max(self._length - 1, 0))
-            if file.read(1) not in (b"", b"\n"):
-                line = b"\n" + line
+        with self.path.open("ab", buffering=0) as file:
+            file.truncate(len(self.content))
             try:
                 while line:
                     line = line[file.write(line) :]
                 os.fsync(file.fileno())
             except OSError:
-                file.truncate(self._length)
+                file.truncate(len(self.content))
                 raise
         if is_new:
             _sync_folder(self.path.parent)
         self.catch_up()
 
-    def _replay(self, record: dict[str, Any]) -> None:
-        if record["version"] != VERSION:
+    def _added(self) -> bytes:
+        try:
+            now = self.path.read_bytes()
+        except FileNotFoundError:
+            now = b""
+        if not now.startswith(self.content):
+            raise JournalRewritten(f"{self.path} was changed by another program.")
+        return now[len(self.content) :]
+
+    def _replay(self, record: Json) -> None:
+        if isinstance(version := record["version"], int) and version > VERSION:
             raise InsulatorError(f"{self.path} was made by a newer release of insulator-plugins. It was left as it is.")
-        after = {(kind, key): value for kind in (FINDINGS, CHECKED) for key, value in record.get(kind, {}).items()}
-        self.findings |= {id: Finding.from_json(stored) for id, stored in record.get(FINDINGS, {}).items() if stored}
-        self.checked |= record.get(CHECKED, {}).keys()
-        for kind, key in (entry for entry, value in after.items() if not value):
-            if kind == FINDINGS:
-                self.findings.pop(key, None)
+        if unknown := record.keys() - {"version", "time", *KINDS}:
+            raise ValueError(f"{min(unknown)!r} is unknown")
+        stored = {(kind, key): value for kind in KINDS for key, value in record.get(kind, {}).items()}
+        after = _with_photo_names(stored, self._renamed)
+        parsed = {(kind, key): _PARSERS[kind](value) if value else None for (kind, key), value in after.items()}
+        if any(isinstance(one, Finding) and one.id != key for (_, key), one in parsed.items()):
+            raise ValueError("a box is stored under another id than its own")
+        by_kind: dict[str, Any] = {FINDINGS: self.findings, REPAIRS: self.assessments, TOWERS: self.towers}
+        for (kind, key), value in parsed.items():
+            if kind == CHECKED:
+                (self.checked.add if value else self.checked.discard)(key)
+            elif value:
+                by_kind[kind][key] = value
             else:
-                self.checked.discard(key)
+                by_kind[kind].pop(key, None)
         self.changes.append(Change({entry: self.entries.get(entry) for entry in after}, after))
         self.entries |= after
+
+
+def _true(value: Any) -> bool:
+    if value is not True:
+        raise ValueError(f"a photo is checked with true, not {value!r}")
+    return True
+
+
+_PARSERS: dict[str, Callable[[Any], Any]] = {
+    FINDINGS: Finding.from_json,
+    REPAIRS: Assessment.from_json,
+    CHECKED: _true,
+    TOWERS: str,
+}
+
+
+def _with_photo_names(entries: Entries, names: Mapping[str, str]) -> Entries:
+    renamed: Entries = {}
+    for (kind, key), value in entries.items():
+        if kind == FINDINGS and value:
+            renamed[kind, key] = value | {"photo": names.get(value["photo"], value["photo"])}
+        else:
+            renamed[kind, names.get(key, key) if kind in (CHECKED, TOWERS) else key] = value
+    return renamed
 
 
 def _sync_folder(folder: Path) -> None:

@@ -8,7 +8,7 @@ from functools import cache
 
 from insulator_plugins.imaging.camera import Camera
 from insulator_plugins.inference.results import PhotoResult
-from insulator_plugins.report.findings import SEVERITIES, Finding, Verdict, make_id
+from insulator_plugins.report.findings import SEVERITIES, Assessment, Finding, Verdict, make_id
 from insulator_plugins.report.poses import Sight, sight
 from insulator_plugins.report.towers import Tower
 from insulator_plugins.report.triangulation import Location, join, locate
@@ -25,9 +25,10 @@ class Repair:
     id: str
     tower: str
     members: Findings  # With the rejected ones.
-    views: Findings  # Without those, unless all are rejected. The best comes first.
+    views: Findings  # Without those, unless the whole repair is rejected. The best comes first.
     camera: Camera  # Of the best view.
     location: Location | None  # The defect's own, if its views could be triangulated.
+    assessment: Assessment
 
     @property
     def name(self) -> str:
@@ -35,11 +36,12 @@ class Repair:
 
     @property
     def verdict(self) -> Verdict:
-        return self.views[0].verdict
+        best = self.views[0].verdict
+        return "confirmed" if self.assessment.confirmed and best != "rejected" else best
 
     @property
     def severity(self) -> str | None:
-        return max((view.severity for view in self.views if view.severity), key=SEVERITIES.index, default=None)
+        return self.assessment.severity
 
     @property
     def confidence(self) -> float | None:
@@ -47,7 +49,7 @@ class Repair:
 
     @property
     def note(self) -> str:
-        return "\n".join(dict.fromkeys(view.note for view in self.views if view.note))
+        return self.assessment.note
 
     @property
     def urgency(self) -> tuple[int, bool, float]:
@@ -63,7 +65,7 @@ class RepairFinder:
         self._visit_of = {photo: (tower.name, visit) for tower in towers for photo, visit in _visits(tower, results)}
         self._joined, self._repair = cache(self._join), cache(self._make_repair)
 
-    def repairs(self, defects: Iterable[Finding]) -> dict[str, Repair]:
+    def repairs(self, defects: Iterable[Finding], assessments: Mapping[str, Assessment]) -> dict[str, Repair]:
         settled, comparable = defaultdict(list), defaultdict(list)
         for finding in defects:
             comparable[self._visit_of[finding.photo], finding.name].append(finding)
@@ -75,7 +77,7 @@ class RepairFinder:
                 while id in groups:
                     id = make_id("R", id)
                 groups[id] = group
-        return {id: self._repair(id, group) for id, group in groups.items()}
+        return {id: self._repair(id, group, assessments.get(id)) for id, group in groups.items()}
 
     def _join(self, findings: Findings) -> list[tuple[str, Findings]]:
         """Settled findings take part, since they explain rays, but no new view slips into a repair that was judged."""
@@ -93,12 +95,14 @@ class RepairFinder:
         """A repair is named after its first view, which later photos and drawn boxes do not change."""
         return finding.confidence is None, self._results[finding.photo].camera.time or "", finding.photo
 
-    def _make_repair(self, id: str, members: Findings) -> Repair:
-        views = [finding for finding in members if finding.verdict != "rejected"] or list(members)
+    def _make_repair(self, id: str, members: Findings, assessment: Assessment | None) -> Repair:
+        views = [finding for finding in members if finding.verdict != "rejected"]
+        views = views or [one for one in members if assessment and one.id in assessment.rejected_with] or list(members)
         views.sort(key=lambda view: (view.verdict != "confirmed", self._is_cut(view), -(view.confidence or 1)))
         location = locate(list(self._sights(views).values()))
         tower, _ = self._visit_of[views[0].photo]
-        return Repair(id, tower, members, tuple(views), self._results[views[0].photo].camera, location)
+        assessment = assessment or Assessment.joined([Assessment(False, view.severity, view.note) for view in views])
+        return Repair(id, tower, members, tuple(views), self._results[views[0].photo].camera, location, assessment)
 
     def _is_cut(self, finding: Finding) -> bool:
         photo, box = self._results[finding.photo], finding.box

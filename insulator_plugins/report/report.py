@@ -4,12 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from insulator_plugins.inference.results import JUDGED, NOT_INSPECTED, insulator_classes
+from insulator_plugins.inference.quality import photo_status
+from insulator_plugins.inference.results import JUDGED, NOT_INSPECTED, Status, insulator_classes
 from insulator_plugins.report.findings import SEVERITIES, Finding, model_findings
+from insulator_plugins.report.flight import HIDDEN, VIDEO
 from insulator_plugins.report.journal import Journal
 from insulator_plugins.report.repairs import Repair, RepairFinder
 from insulator_plugins.report.store import ReportFolder
-from insulator_plugins.report.towers import group_photos, stored_towers
+from insulator_plugins.report.towers import group_photos, stored_towers, with_moved_photos
 
 
 class Report:
@@ -20,26 +22,43 @@ class Report:
         self.results = folder.results()
         self.photos = {result.photo: result for result in self.results if result.status != "passed_over"}
         self.passed_over = [result for result in self.results if result.status == "passed_over"]
-        cameras = {name: result.camera for name, result in self.photos.items()}
-        self.towers = group_photos(cameras, stored_towers(folder.path))
-        self.tower_of = {photo: tower.name for tower in self.towers for photo in tower.photos}
+        self._cameras = {name: result.camera for name, result in self.photos.items()}
+        self._grouped = group_photos(self._cameras, stored_towers(folder.path))
         self.model_findings: dict[str, Finding] = {}
         for result in self.results:
-            self.model_findings |= {finding.id: finding for finding in model_findings(result)}
+            self.model_findings |= {finding.id: finding for finding in model_findings(result, folder.origin(result))}
         # Version 1 recorded no list of the model's classes, so some show only in what was found.
         classes = [*self.manifest.model_classes, *(finding.name for finding in self.model_findings.values())]
         self.insulator_classes = insulator_classes(classes, self.manifest.settings.defect_classes)
-        self.journal = Journal(folder.path)
-        self._finder = RepairFinder(self.photos, self.towers)
+        self.journal = Journal(folder.path, {folder.origin(result).photo: result.photo for result in self.results})
+        self._moved: dict[str, str] | None = None
         self.update()
 
     def update(self) -> None:
         """After the journal has grown."""
+        if self._moved != self.journal.towers:
+            self._moved = dict(self.journal.towers)
+            self.towers = with_moved_photos(self._grouped, self._moved, self._cameras)
+            self.tower_of = {photo: tower.name for tower in self.towers for photo in tower.photos}
+            self._finder = RepairFinder(self.photos, self.towers)
         reviewed = {id: finding for id, finding in self.journal.findings.items() if finding.photo in self.photos}
         self.findings = self.model_findings | reviewed
         self.defects = [finding for finding in self.findings.values() if self.is_defect(finding)]
-        self.repairs = self._finder.repairs(self.defects)
+        self.repairs = self._finder.repairs(self.defects, self.journal.assessments)
         self.repair_of = {finding.id: repair for repair in self.repairs.values() for finding in repair.members}
+        self._withdrawn = defaultdict(set)  # By photo: the model's boxes that are rejected, or of the other kind now.
+        for id in reviewed.keys() & self.model_findings.keys():
+            was, now = self.model_findings[id], reviewed[id]
+            if now.verdict == "rejected" or self.is_defect(now) != self.is_defect(was):
+                self._withdrawn[now.photo].add((was.name, was.box))
+
+    def status(self, photo: str) -> Status:
+        """The status that the photo would have got without the boxes that a reviewer withdrew."""
+        result = self.photos[photo]
+        if not (withdrawn := self._withdrawn.get(photo)):
+            return result.status
+        kinds = (result.insulators, result.defects)
+        return photo_status(*([one for one in found if (one.name, one.box) not in withdrawn] for found in kinds))
 
     def is_defect(self, finding: Finding) -> bool:
         return finding.name not in self.insulator_classes
@@ -113,8 +132,26 @@ def total(tallies: Collection[Tally]) -> Tally:
     return Tally(**sums, severity=_highest(tally.severity for tally in tallies))
 
 
+def headline(report: Report) -> str:
+    """The report in a few sentences, with all that it says nothing about."""
+    return " ".join([total(tower_tallies(report).values()).headline, *gaps(report)])
+
+
+def gaps(report: Report) -> list[str]:
+    """A sentence on each kind of thing that was not inspected, besides photos that could not be judged."""
+    sentences = []
+    listed = [tower for tower in report.towers if tower.grouped_by == "list"]
+    if missed := sum(not tower.photos for tower in listed):
+        sentences.append(f"No photo shows {missed:,} of {counted(len(listed), 'listed tower')}.")
+    causes = Counter(result.problem for result in report.passed_over)
+    for cause, noun in ((VIDEO, "video"), (HIDDEN, "hidden item")):
+        if count := causes[cause]:
+            sentences.append(f"{counted(count, noun)} {'was' if count == 1 else 'were'} passed over, not inspected.")
+    return sentences
+
+
 def coverage(report: Report, photo: str) -> str:
-    status = report.photos[photo].status
+    status = report.status(photo)
     if status in JUDGED or photo in report.journal.checked:
         return "judged"
     return "not_inspected" if status in NOT_INSPECTED else "not_judged"

@@ -2,11 +2,11 @@
 
 import json
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
@@ -46,6 +46,11 @@ class Manifest:
         return {"format": FORMAT, "version": VERSION, **own.pop("settings"), **own}
 
 
+class PhotoId(NamedTuple):
+    photo: str  # Its path under the folder of photos.
+    sha256: str | None
+
+
 class NotAReport(InsulatorError):
     """The folder has no manifest of ours."""
 
@@ -56,6 +61,7 @@ class ReportFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.lock = FileLock(path / _WRITING_LOCK)  # Hold it while writing files that must agree with each other.
+        self._origins: dict[str, PhotoId] = {}
         self._read_manifest()
 
     def _read_manifest(self) -> None:
@@ -81,16 +87,33 @@ class ReportFolder:
         return None if relative is None else (self.path / relative).resolve()
 
     def results(self) -> list[PhotoResult]:
-        """One for every photo of the last run, searched or not, and for each file that it passed over."""
-        listing = self._version_1_listing or _read(self.path / LISTING) or {"photos": [], "not_searched": []}
+        """One for every photo of the last run, searched or not, and for each file that it passed over.
+
+        Each has the path and checksum that its photo had when it was last seen.
+        """
+        listing = self._listing()
         with self._parsing(LISTING):
             results = {name: PhotoResult(name, "waiting", problem="is not searched yet") for name in listing["photos"]}
             results |= {stored["photo"]: _result_from_json(stored) for stored in listing["not_searched"]}
         results |= {result.photo: result for result in self.saved_results()}
-        return [results[name] for name in sorted(results, key=PurePosixPath)]
+        moved, current, self._origins = self.moved_photos(), {}, {}
+        for name, result in sorted(results.items(), key=lambda item: item[0] in moved):
+            now = moved.get(name) or PhotoId(name, result.sha256)
+            current[now.photo] = replace(result, photo=now.photo, sha256=now.sha256) if name in moved else result
+            self._origins[now.photo] = PhotoId(name, result.sha256)
+        return [current[name] for name in sorted(current, key=PurePosixPath)]
+
+    def origin(self, result: PhotoResult) -> PhotoId:
+        """Of one of `results`: its name and checksum when it was inspected. Files and ids are named after those."""
+        return self._origins[result.photo]
+
+    def moved_photos(self) -> dict[str, PhotoId]:
+        """By the name under which it was inspected, each photo that has another path or checksum now."""
+        with self._parsing(LISTING):
+            return {name: PhotoId(**now) for name, now in dict(self._listing().get("moved", {})).items()}
 
     def saved_results(self) -> Iterator[PhotoResult]:
-        """Of the photos that were searched."""
+        """Of the photos that were searched, under the names that they had then."""
         for file, stored in self._stored_results():
             with self._parsing(file.relative_to(self.path)):
                 result = _result_from_json(migration.upgraded_result(stored))
@@ -128,7 +151,11 @@ class ReportFolder:
 
     def save_listing(self, photos: Iterable[str], not_searched: Iterable[PhotoResult]) -> None:
         listing = {"photos": list(photos), "not_searched": list(map(_result_to_json, not_searched))}
-        write_json(self.path / LISTING, listing)
+        write_json(self.path / LISTING, self._listing() | listing)
+
+    def save_moved_photos(self, moved: Mapping[str, PhotoId]) -> None:
+        stored = {name: now._asdict() for name, now in moved.items()}
+        write_json(self.path / LISTING, self._listing() | {"moved": stored})
 
     def save_pictures(self, pictures: Pictures) -> None:
         for name, jpeg in pictures.items():
@@ -156,6 +183,9 @@ class ReportFolder:
         for key, value in asdict(settings).items():
             if getattr(made.settings, key) != value:
                 raise refusal(self.path, f"was made with {key} {getattr(made.settings, key)!r}, not {value!r}")
+
+    def _listing(self) -> Json:
+        return self._version_1_listing or _read(self.path / LISTING) or {"photos": [], "not_searched": []}
 
     def _stored_results(self) -> Iterator[tuple[Path, Json]]:
         for file in sorted((self.path / RESULTS).glob("[!.]*.json")):

@@ -28,7 +28,7 @@ PHOTO_COLUMNS = (
 )
 REPAIR_COLUMNS = (
     *("id", "tower", "class", "verdict", "severity", "note", "confidence", "views", *_CAMERA),
-    *("height", "residual", "photo", "crop", "findings"),
+    *("height", "residual", "photo", "crop", "findings", "circuit", "phase", "action"),
 )
 TOWER_COLUMNS = (
     *("tower", "status", *(field.name for field in fields(Tally))),
@@ -38,6 +38,8 @@ TOWER_COLUMNS = (
 
 def defect_rows(report: Report) -> Iterator[Row]:
     for finding in report.defects:
+        repair = report.repair_of[finding.id]
+        said = repair if finding in repair.views else finding  # A view that was rejected alone is not that repair.
         yield {
             "photo": finding.photo,
             "class": finding.name,
@@ -47,11 +49,11 @@ def defect_rows(report: Report) -> Iterator[Row]:
             **_camera_cells(report.photos[finding.photo].camera),
             "crop": finding.crop,
             "id": finding.id,
-            "repair": None if finding.verdict == "rejected" else report.repair_of[finding.id].id,
+            "repair": None if finding.verdict == "rejected" else repair.id,
             "tower": report.tower_of[finding.photo],
             "verdict": finding.verdict,
-            "severity": finding.severity,
-            "note": finding.note,
+            "severity": said.severity,
+            "note": said.note,
             "disc": finding.disc,
             "discs": finding.discs,
             "counted_from": finding.counted_from,
@@ -121,6 +123,9 @@ def repair_row(repair: Repair) -> Row:
         "photo": best.photo,
         "crop": best.crop,
         "findings": " ".join(view.id for view in repair.views),
+        "circuit": repair.assessment.circuit,
+        "phase": repair.assessment.phase,
+        "action": repair.assessment.action,
     }
     if found := repair.location:
         row |= found.place._asdict() | {"altitude": found.altitude, "position_of": "defect", "residual": found.residual}
@@ -138,7 +143,7 @@ def tower_rows(report: Report) -> Iterator[Row]:
             **asdict(tally),
             "latitude": latitude,
             "longitude": longitude,
-            "position_of": {"list": "tower", "gps": "cameras"}.get(tower.grouped_by),
+            "position_of": {"list": "tower", "folder": None}.get(tower.grouped_by, tower.place and "cameras"),
             "grouped_by": tower.grouped_by,
         }
 

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
@@ -33,7 +33,7 @@ class Tower:
     """A tower, with the names of the photos that belong to it."""
 
     name: str
-    grouped_by: Literal["list", "gps", "folder"]
+    grouped_by: Literal["list", "gps", "folder", "reviewer"]
     place: Place | None  # The listed one, or the middle of the cameras.
     photos: list[str] = field(default_factory=list)
 
@@ -58,6 +58,22 @@ def group_photos(cameras: Mapping[str, Camera], listed: Mapping[str, Place]) -> 
         name = listed_names.get(name_key(folder.name)) or _unused(str(folder) if folder.name else "No position", towers)
         towers.setdefault(name, Tower(name, "folder", None)).photos.extend(photos)
     return list(towers.values())
+
+
+def with_moved_photos(towers: list[Tower], moved: Mapping[str, str], cameras: Mapping[str, Camera]) -> list[Tower]:
+    """After a reviewer has moved photos, each to the tower of a name. A name that is new makes a tower."""
+    arrivals = defaultdict(list)
+    for photo in filter(moved.__contains__, cameras):
+        arrivals[moved[photo]].append(photo)
+    result = []
+    for tower in towers:
+        photos = [photo for photo in tower.photos if photo not in moved] + arrivals.pop(tower.name, [])
+        if photos or tower.grouped_by == "list":
+            result.append(replace(tower, photos=photos))
+    for name, photos in arrivals.items():
+        places = [place for photo in photos if (place := place_of(cameras[photo]))]
+        result.append(Tower(name, "reviewer", middle(places) if places else None, photos))
+    return result
 
 
 def store_towers(report: Path, towers: dict[str, Place]) -> None:

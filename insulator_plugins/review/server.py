@@ -78,8 +78,7 @@ def make_app(session: Session, exporter: Exporter, token: str) -> Flask:
         if not isinstance(act := request.get_json(), dict):
             abort(400)
         with turn:
-            since, saved = _revision("since"), session.save(act, _revision("seen"))
-            exporter.soon()
+            since, saved = _revision("since"), session.save(act, _revision("seen"), request.args.get("history"))
             return saved | session.news(since)
 
     @app.get(f"/{token}/{PICTURES}/<name>")
@@ -99,6 +98,8 @@ def make_app(session: Session, exporter: Exporter, token: str) -> Flask:
     def download(name: str) -> ResponseReturnValue:
         if name not in DOWNLOADS:
             abort(404)
+        with turn:
+            session.catch_up()
         if stale := exporter.now():
             return Response("\n".join(stale), 503, mimetype="text/plain")
         path = session.folder.resolve() / name

@@ -51,7 +51,8 @@ def prepare_reports(paths: Sequence[Path], out: Path, options: Options, *, skip_
         )
     samples = [view for own in views.values() for view in own]
     remarks.note(remarks.source, f"{len(views):,} checked photos gave {len(samples) - len(views):,} close looks")
-    return prepare_samples(samples, out, remarks, options, [name for report in reports for name in _classes(report)])
+    classes = [name for report in reports for name in report.manifest.model_classes]
+    return prepare_samples(samples, out, remarks, options, classes, kept_classes=classes)
 
 
 def _photos_folder(report: Report, out: Path) -> Path:
@@ -60,12 +61,6 @@ def _photos_folder(report: Report, out: Path) -> Path:
     if out.resolve().is_relative_to(folder):
         raise InsulatorError(f"{out} lies among the photos, which are never changed. Choose a folder outside {folder}.")
     return folder
-
-
-def _classes(report: Report) -> list[str]:
-    """In the model's order. One that `--defect` left out was not reviewed."""
-    reviewed = (*report.insulator_classes, *report.defect_classes)
-    return [name for name in report.manifest.model_classes if name in reviewed]
 
 
 def _checked_findings(report: Report) -> dict[str, list[Finding]]:

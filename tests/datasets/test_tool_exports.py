@@ -114,6 +114,7 @@ SAME_AS_CLEAN = {
     "via": {"via.json": via()},
     "via project": {"via.json": {"_via_img_metadata": via(note="")}},
     "csv": {"labels.csv": table()},
+    "csv with its own word for the class": {"labels.csv": table("filename,part_type,xmin,ymin,xmax,ymax")},
     "csv from a spreadsheet": {
         "a.csv": "\ufeffTower 7\n" + table("Image,Label,X min,Y min,X max,Y max").replace(",", ";")
     },
@@ -219,7 +220,8 @@ REFUSED = [
     ("x.json", label_studio([region("x", 1, 1, 9, 9, rectanglelabels=[])]), "class name is missing"),
     ("x.json", via(state="wet"), "is from VIA"),
     ("x.json", {"project": {}, "file": {}, "metadata": {}}, "VIA 3 project; export COCO"),
-    ("x.csv", table("filename,what,xmin,ymin,xmax,ymax"), "is a CSV table, which needs"),
+    ("x.csv", table("filename,what,xmin,ymin,xmax,ymax"), "if it is 'what', call that `class`"),
+    ("x.csv", table("what,class,xmin,ymin,xmax,ymax"), "is a CSV table, which needs"),
     ("x.csv", table().replace(",5,", ",5,5,").replace(",10,30", ",10,5,30"), "more cells than the header"),
     ("x.ndjson", ndjson() + "{", "line 3: is not valid JSON"),
     ("x.ndjson", ndjson(file="gone.jpg"), "'gone.jpg' is missing"),

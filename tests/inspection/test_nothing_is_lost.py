@@ -180,12 +180,9 @@ def test_other_settings_are_never_mixed_in(flight, out, change, message):
     assert_refused(flight, out, message, **change)
 
 
-def test_another_card_does_not_replace_a_report(flight, out):
+def test_another_card_does_not_replace_a_report(flight, out, tmp_path):
     inspect(flight, colour_model(), out)
-    save(flight / "a.jpg", paint([]))
-    assert_refused(flight, out, "a different photo called 'a.jpg'")
-    (flight / "a.jpg").unlink()
-    assert_refused(flight, out, "not among these photos")
+    assert_refused(save(tmp_path / "other/a.jpg", paint([])).parent, out, "none of its 4, such as a.jpg, is here")
 
 
 @pytest.mark.parametrize("files", [{"index.html": "mine"}, {"inspection.json": "[]"}, {"inspection.json": "{"}])

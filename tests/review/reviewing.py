@@ -14,7 +14,7 @@ from insulator_plugins.review.session import Exporter, Session
 def serving(out):
     """Gives the address. The tables are up to date afterwards."""
     exporter = Exporter(out, print)
-    server, address = listen(Session(out), exporter)
+    server, address = listen(Session(out, exporter.soon), exporter)
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     try:
         yield address

@@ -10,8 +10,6 @@ from report.browsing import browser  # noqa: F401
 from report.reports import BOX, circled, make_report, photo
 from review.reviewing import serving
 
-from insulator_plugins.review.session import Session
-
 
 @pytest.fixture
 def open_first(browser):  # noqa: F811
@@ -110,4 +108,4 @@ def test_a_change_that_is_not_on_disk_is_not_shown_and_a_note_is_kept(out, open_
         expect(page.locator("#note")).to_have_value("theirs\nmine")
         page.locator("#note").press("Enter")
         saved(page)
-    assert Session(out).report.defects[0].note == "theirs\nmine"
+    assert table(out / "repairs.csv")[0]["note"] == "theirs\nmine"

@@ -1,9 +1,9 @@
 """The review server: whom it answers, what it serves, and that no saved change is lost."""
 
 import errno
-import json
 import os
 import re
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +15,6 @@ from PIL import Image
 from report.reports import BOX, PICTURE, make_report, photo
 from review.reviewing import Window, serving
 
-from insulator_plugins.errors import InsulatorError
 from insulator_plugins.review.session import Session
 
 
@@ -26,7 +25,8 @@ def ids(out):
 
 
 def notes(out):
-    return [finding.note for finding in Session(out).report.defects]
+    report = Session(out).report
+    return [report.repair_of[finding.id].note for finding in report.defects]
 
 
 def test_it_answers_only_its_own_page(out, ids):
@@ -73,7 +73,7 @@ def test_two_windows_lose_nothing_to_each_other(out, ids):
         first, second = Window(address), Window(second_address)
         mine = first.act("judge", ids=ids[:1], note="first")
         assert second.act("judge", ids=ids[:1], note="second")["status"] == 409
-        news = second.act("judge", ids=ids[:1], severity="low")["changes"]["findings"][ids[0]]
+        (news,) = second.act("judge", ids=ids[:1], severity="low")["changes"]["repairs"].values()
         assert (news["note"], news["severity"]) == ("first", "low")
         assert "another window" in first.act("undo", revision=mine["saved"])["error"]
         with ThreadPoolExecutor(5) as pool:
@@ -104,24 +104,21 @@ def test_a_run_during_a_review_shows_up(out, ids):
     assert [row["note"] for row in table(out / "defects.csv")] == ["kept", "too", *[""] * 5]
 
 
-def test_a_killed_server_loses_nothing(out, ids):
+def as_in_a_terminal():
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # The tests may run under nohup.
+
+
+def test_a_server_that_is_killed_or_loses_its_terminal_loses_nothing(out, ids):
     command = [sys.executable, "-c", "from insulator_plugins.cli import app; app()", "review", out, "--no-browser"]
-    for note, stop in (("killed", subprocess.Popen.kill), ("ended", subprocess.Popen.terminate)):
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    for stop in (signal.SIGKILL, signal.SIGHUP, signal.SIGTERM):
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, preexec_fn=as_in_a_terminal) as server:
             try:
                 address = next(filter(None, (re.search(r"http\S+", line) for line in server.stdout)))[0]
-                assert Window(address).act("judge", ids=[ids.pop(0)], note=note)["status"] == 200
+                assert Window(address).act("judge", ids=[ids.pop(0)], note=stop.name)["status"] == 200
             finally:
-                stop(server)
-            server.communicate()
+                server.stdout.close()  # As a closed terminal does.
+                server.send_signal(stop)
+        assert stop == signal.SIGKILL or stop.name in (out / "work_order.html").read_text("utf-8")
         with (out / "review.jsonl").open("ab") as journal:
             journal.write(b'{"version": 1, "findings": {"half a li')
-    assert [row["note"] for row in table(out / "defects.csv")][:3] == ["killed", "ended", ""]
-
-
-@pytest.mark.parametrize(("line", "cause"), [("{", "damaged at line 1"), (json.dumps({"version": 2}), "newer release")])
-def test_a_journal_that_cannot_be_read_is_left_alone(out, ids, line, cause):
-    (out / "review.jsonl").write_text(line + "\n")
-    with pytest.raises(InsulatorError, match=cause):
-        Session(out)
-    assert (out / "review.jsonl").read_text() == line + "\n"
+    assert [row["note"] for row in table(out / "defects.csv")][:3] == ["SIGKILL", "SIGHUP", "SIGTERM"]

@@ -49,7 +49,7 @@ def test_checked_photos_and_their_close_looks(tmp_path):
     ):
         session.save(act, session.revision)
     prepared = prepare_reports([session.folder], tmp_path / "data", Options())
-    assert prepared.names == ["insulator", "broken", "nest"]
+    assert prepared.names == ["insulator", "broken", "flashover", "nest"]  # The model's, with a box or not.
     by_photo = {samples[0].path.name: samples for samples in prepared.splits.values()}
     assert by_photo.keys() == {"kept.jpg", "rejected.jpg"}
     assert [[box.name for box in view.boxes] for view in by_photo["rejected.jpg"]] == [["insulator"]] * 2

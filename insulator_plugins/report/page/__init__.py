@@ -9,12 +9,12 @@ from insulator_plugins.files import Json
 from insulator_plugins.inference.results import STATUS_LABELS, PhotoResult
 from insulator_plugins.report.findings import SEVERITIES, Finding
 from insulator_plugins.report.repairs import Repair
-from insulator_plugins.report.report import Report, counted, coverage, total, tower_tallies, work_list
+from insulator_plugins.report.report import Report, counted, coverage, gaps, headline, total, tower_tallies, work_list
 from insulator_plugins.report.tables import repair_row, tower_rows
 
 PAGE, WORK_ORDER = "index.html", "work_order.html"
 
-_REPAIR_FACTS = ("id", "tower", "class", "verdict", "severity", "note", "confidence")
+_REPAIR_FACTS = ("id", "tower", "class", "verdict", "severity", "note", "circuit", "phase", "action", "confidence")
 _LOCATION_FACTS = ("latitude", "longitude", "altitude", "height", "residual")
 
 _templates = Environment(
@@ -38,7 +38,9 @@ def render_work_order(report: Report) -> bytes:
         for tower in report.towers
     }
     known = {"tallies": tallies, "total": total(tallies.values()), "repairs": repairs, "unjudged": unjudged}
-    return _render(WORK_ORDER, report, **known, repair_row=repair_row, statuses=STATUS_LABELS)
+    return _render(
+        WORK_ORDER, report, **known, repair_row=repair_row, statuses=STATUS_LABELS, headline=headline(report)
+    )
 
 
 def _render(name: str, report: Report, **values: Any) -> bytes:
@@ -63,13 +65,14 @@ def page_data(report: Report) -> Json:
 
 def overview(report: Report) -> Json:
     tally = total(tower_tallies(report).values())
-    return {"tally": vars(tally), "headline": tally.headline, "classes": report.defect_classes}
+    return {"tally": vars(tally), "headline": headline(report), "gaps": gaps(report), "classes": report.defect_classes}
 
 
 def photo_record(report: Report, result: PhotoResult) -> Json:
     camera = result.camera
     return _lean(
-        {"id": result.photo, "status": result.status, "problem": result.problem, "tower": report.tower_of[result.photo]}
+        {"id": result.photo, "status": report.status(result.photo), "problem": result.problem}
+        | {"tower": report.tower_of[result.photo], "wasMarked": bool(result.defects) or None}
         | {"coverage": coverage(report, result.photo), "checked": result.photo in report.journal.checked or None}
         | {"width": result.width, "height": result.height, "preview": result.preview, "time": camera.time}
         | {"latitude": camera.latitude, "longitude": camera.longitude, "altitude": camera.altitude}

@@ -12,6 +12,7 @@ _PHOTO_COLUMNS = ("filename", "file", "image", "imagename", "imagepath", "imagei
 _EDGES = ("xmin", "ymin", "xmax", "ymax")
 _SCORES = {"score", "conf", "confidence"}  # Those of a model's predictions, which are no labels.
 _ANGLES = {"angle", "rotation"}
+_CLASS_WORDS = re.compile("class|label|categor|type|kind|defect|damage|fault|object|tag")
 
 
 def read(file: LabelFile) -> Contents | None:
@@ -38,6 +39,9 @@ def _read_rows(file: LabelFile, table: CsvTable) -> Contents:
     photo_column, class_column = (
         next((name for name in names if name in columns), "") for names in (_PHOTO_COLUMNS, CLASS_COLUMNS)
     )
+    if photo_column and not class_column:
+        class_column = _unusual_class_column(table.header, photo_column)
+        file.remarks.note(file.path, f"the classes are taken from {table.header[columns.index(class_column)]!r}")
     is_repeated = any(columns.count(name) > 1 for name in (photo_column, class_column, *_EDGES))
     if not (photo_column and class_column) or is_repeated or not _ANGLES.isdisjoint(columns):
         raise ValueError(
@@ -61,6 +65,16 @@ def _read_rows(file: LabelFile, table: CsvTable) -> Contents:
             if any(box):  # A name alone is a photo without objects.
                 labels.add(box[0], shapes.rectangle(*box[1:]))
     return Contents(list(photos.values()))
+
+
+def _unusual_class_column(header: list[str], photo_column: str) -> str:
+    """The only heading that speaks of a class, such as `part_type`. Any other may hold a tower or a person."""
+    known = (photo_column, *_EDGES, "width", "height", "split", "")
+    others = {name: cell for name, cell in zip(_column_names(header), header, strict=True) if name not in known}
+    if len(likely := list(filter(_CLASS_WORDS.search, others))) == 1:
+        return likely[0]
+    advice = f"if it is {' or '.join(map(repr, others.values()))}, call that `class`" if others else "add one"
+    raise ValueError(f"is a CSV table with no column that is clearly the class; {advice}")
 
 
 def _photo_size(row: dict[str, str]) -> tuple[float, float] | None:

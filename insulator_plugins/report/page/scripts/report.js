@@ -31,7 +31,7 @@ function outcome(photo) {
   const found = defectsIn(photo).filter(isOpen).length;
   if (found) return count(found, "defect");
   if (photo.coverage !== "judged") return `Not judged: ${report.statuses[photo.status]}`;
-  return photo.status === "defects" || photo.checked ? "No defect after review" : "No defect found";
+  return photo.wasMarked || photo.checked ? "No defect after review" : "No defect found";
 }
 
 /** The class that colours a photo's card and dot. */
