@@ -93,7 +93,7 @@ def choose_device(device: str | int | None) -> torch.device:
     try:
         return torch.zeros(1, device=f"cuda:{name}" if name.isdigit() else name).device
     except (AssertionError, ImportError, RuntimeError) as error:
-        cause = str(error).partition("\n")[0]
+        cause = str(error).partition("\n")[0].partition(". ")[0]
         raise InsulatorError(f"device={device} cannot be used ({cause}). Give cpu, mps or a GPU's number.") from error
 
 

@@ -1,20 +1,26 @@
-"""OpenVINO and bfloat16 are used only where they find what plain PyTorch finds."""
+"""Each way to run a network finds what plain PyTorch, and Ultralytics, find."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from support import REPOSITORY
+from ultralytics import YOLO
 
+from insulator_plugins.errors import InsulatorError
 from insulator_plugins.imaging.photos import open_photo
 from insulator_plugins.inference import backends
 from insulator_plugins.inference.model import load_model
-from insulator_plugins.zoo.weights import DEFAULT_FOR_FINE_TUNING
+from insulator_plugins.ultralytics import checkpoints
+from insulator_plugins.zoo import safetensors
+from insulator_plugins.zoo.weights import DEFAULT_FOR_FINE_TUNING, stored_at
 
 WEIGHTS = Path(DEFAULT_FOR_FINE_TUNING)
+PHOTO = REPOSITORY / "tests/stored/report_1_photos/tower 1/a.jpg"
 
 
 def findings(model):
-    photo = open_photo(REPOSITORY / "tests/stored/report_1_photos/tower 1/a.jpg")
+    photo = open_photo(PHOTO)
     return model.detect([photo, photo.crop((150, 0, 320, 270)), photo], 480, 0.6)
 
 
@@ -48,3 +54,34 @@ def test_a_faster_runtime_with_other_outputs_is_not_taken(monkeypatch):
     monkeypatch.setattr(backends, "through_openvino", lambda network: None)
     monkeypatch.setattr(backends, "in_bfloat16", lambda network: lambda images: [raw + 3 for raw in network(images)])
     assert "float32" in load_model(WEIGHTS, device="cpu").runtime
+
+
+@pytest.mark.parametrize("soft_nms", [False, True])
+def test_our_own_nms_keeps_what_ultralytics_keeps(soft_nms, tmp_path):
+    trained = safetensors.read(stored_at(WEIGHTS))
+    trained = replace(trained, spec=replace(trained.spec, soft_nms=soft_nms))
+    safetensors.write(trained, tmp_path / "a.safetensors")
+    checkpoints.write(trained, tmp_path / "a.pt")
+    photo = open_photo(PHOTO).crop((0, 0, 480, 256))
+    expected = YOLO(tmp_path / "a.pt").predict(photo, imgsz=480, conf=0.01, device="cpu", verbose=False)[0].boxes
+    assert len(expected) > 5
+    for name in ("a.safetensors", "a.pt"):
+        (found,) = load_model(tmp_path / name, device="cpu", float32=True).detect([photo], 480, 0.01)
+        assert found.labels.tolist() == expected.cls.tolist()
+        assert found.scores == pytest.approx(expected.conf.numpy(), abs=1e-4)
+        assert found.boxes.clip(0, photo.size * 2) == pytest.approx(expected.xyxy.numpy(), abs=0.1)
+
+
+def test_a_fine_tuned_checkpoint_runs_in_openvino_too(plain, tmp_path):
+    pytest.importorskip("openvino")
+    checkpoints.write(safetensors.read(stored_at(WEIGHTS)), tmp_path / "best.pt")
+    model = load_model(tmp_path / "best.pt", device="cpu")
+    assert model.runtime == "OpenVINO"
+    assert findings(model)[0].boxes == pytest.approx(plain[0].boxes, abs=4)
+
+
+@pytest.mark.parametrize("content", [b"", b"no model", b"\x02\0\0\0\0\0\0\0{}"])
+def test_a_file_of_other_tensors_or_none_is_refused(content, tmp_path):
+    (tmp_path / "a.safetensors").write_bytes(content)
+    with pytest.raises(InsulatorError, match=r"a\.safetensors cannot run"):
+        load_model(tmp_path / "a.safetensors")
