@@ -15,7 +15,7 @@ from insulator_plugins.datasets.rendering.parts.damage import Damage, random_gap
 from insulator_plugins.datasets.rendering.parts.designs import Rod
 from insulator_plugins.datasets.rendering.parts.steelwork import Steelwork
 from insulator_plugins.datasets.rendering.parts.strings import String
-from insulator_plugins.datasets.rendering.parts.towers import Tower
+from insulator_plugins.datasets.rendering.parts.towers import TowerBuilder
 from insulator_plugins.datasets.rendering.scenes import random_daylight
 from insulator_plugins.datasets.rendering.tracing.records import Canvas, blank_canvas
 from pretraining.reader.strips import HEIGHT, RADIUS, WIDTH, Disc, Strip, pack_discs, pack_layers
@@ -29,7 +29,7 @@ _CROSSINGS = {0: 0.65, 1: 0.25, 2: 0.1}
 
 def render_strip(random: Generator) -> Strip:
     steelwork = Steelwork()
-    tower = Tower(random, steelwork)
+    tower = TowerBuilder(random, steelwork)
     line = Line(random, steelwork, tower, 2 * RADIUS)  # As if larger, so that porcelain has chips and burns.
     length, distance = line.design.length, random.uniform(70, 250)
     tilt = random.uniform(1, 1.45) if happens(random, _END_ON_SHARE) else min(abs(random.normal(0, 0.5)), 1.05)

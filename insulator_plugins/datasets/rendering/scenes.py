@@ -15,7 +15,7 @@ from insulator_plugins.datasets.rendering.labels import label_string
 from insulator_plugins.datasets.rendering.parts.assemblies import Line
 from insulator_plugins.datasets.rendering.parts.steelwork import Steelwork
 from insulator_plugins.datasets.rendering.parts.strings import String
-from insulator_plugins.datasets.rendering.parts.towers import Tower
+from insulator_plugins.datasets.rendering.parts.towers import TowerBuilder
 from insulator_plugins.datasets.rendering.tracing.compiled import vector
 from insulator_plugins.datasets.rendering.tracing.records import Daylight, blank_canvas
 from insulator_plugins.datasets.samples import Box
@@ -73,7 +73,7 @@ def random_daylight(random: Generator) -> Daylight:
 
 
 def _build(random: Generator, steelwork: Steelwork, radius: float, distance: float) -> list[String]:
-    tower = Tower(random, steelwork)
+    tower = TowerBuilder(random, steelwork)
     line = Line(random, steelwork, tower, radius)
     half_view, length = np.divide(SIZE, 2 * radius), line.design.length
     room = int(np.clip(half_view.prod() / (15 * length), 1, _MAX_ASSEMBLIES))

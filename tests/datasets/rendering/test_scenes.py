@@ -11,7 +11,7 @@ from insulator_plugins.datasets.rendering.parts.damage import random_damage
 from insulator_plugins.datasets.rendering.parts.materials import GLASS, PORCELAIN
 from insulator_plugins.datasets.rendering.parts.steelwork import Steelwork
 from insulator_plugins.datasets.rendering.parts.strings import String
-from insulator_plugins.datasets.rendering.parts.towers import Tower
+from insulator_plugins.datasets.rendering.parts.towers import TowerBuilder
 from insulator_plugins.datasets.rendering.tracing.records import DROPPING
 from insulator_plugins.zoo.weights import list_weights
 
@@ -39,7 +39,7 @@ def test_boxes_lie_in_the_picture_and_defects_in_their_string():
 @pytest.mark.parametrize("radius", [8, 40], ids=["drawn at twice the size", "close up"])
 def test_a_box_fits_its_string_in_the_finished_picture(monkeypatch, radius):
     def one_red_string(random, steelwork, radius, distance):
-        line = Line(random, Steelwork(), Tower(random, Steelwork()), radius)
+        line = Line(random, Steelwork(), TowerBuilder(random, Steelwork()), radius)
         [string] = line.parallel_strings(facing_camera(np.array([-3, 1, distance]), 0.4), 1, in_tension=False)
         red = string.finish._replace(shell=(1.0, 0.0, 0.0), is_glass=False, gloss=0.0)
         return [String(string.design, red, string.frame)]
@@ -54,7 +54,7 @@ def test_a_box_fits_its_string_in_the_finished_picture(monkeypatch, radius):
 
 def test_the_strings_of_a_v_meet_at_the_line_and_part_towards_the_tower():
     random, steelwork = np.random.default_rng(0), Steelwork()
-    line = Line(random, steelwork, Tower(random, steelwork), 20)
+    line = Line(random, steelwork, TowerBuilder(random, steelwork), 20)
     one, other = line.v_strings(facing_camera(np.array([0, 0, 100]), 1, 0.3))
     length = line.design.length
     assert np.linalg.norm(one.centre(length - 0.15) - other.centre(length - 0.15)) == pytest.approx(2.2)

@@ -11,7 +11,7 @@ from insulator_plugins.datasets.rendering.parts.hardware import Hardware
 from insulator_plugins.datasets.rendering.parts.materials import COMPOSITE, MATERIAL_SHARES, random_finish
 from insulator_plugins.datasets.rendering.parts.steelwork import Steelwork
 from insulator_plugins.datasets.rendering.parts.strings import String
-from insulator_plugins.datasets.rendering.parts.towers import Tower
+from insulator_plugins.datasets.rendering.parts.towers import TowerBuilder
 
 V_SHARE, DOUBLE_SHARE = 0.15, 0.25
 TENSION_SHARE = 0.45  # Of those that are no V. The others are suspension strings.
@@ -23,7 +23,7 @@ _V_YOKE_HALF_WIDTH = 1.1
 class Line:
     """The strings of one tower. They are of one make, and each has its own damage."""
 
-    def __init__(self, random: Generator, steelwork: Steelwork, tower: Tower, radius_in_pixels: float) -> None:
+    def __init__(self, random: Generator, steelwork: Steelwork, tower: TowerBuilder, radius_in_pixels: float) -> None:
         self._random, self._tower, self._radius_in_pixels = random, tower, radius_in_pixels
         self._hardware = Hardware(random, steelwork)
         self._material = by_share(random, MATERIAL_SHARES)

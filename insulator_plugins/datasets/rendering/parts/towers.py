@@ -16,7 +16,7 @@ _REACH = 200  # Out of any picture.
 _OUT_OF_SIGHT = np.linspace(-_REACH, _REACH, 41)  # In pieces, since a face that passes the camera is left out whole.
 
 
-class Tower:
+class TowerBuilder:
     """Adds the members of one tower to `steelwork`."""
 
     def __init__(self, random: Generator, steelwork: Steelwork) -> None:
