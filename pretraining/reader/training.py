@@ -21,7 +21,7 @@ _GAINS = {
     Output.END: 2.0,
     Output.HIDDEN: 0.8,
     Output.ROD: 0.15,
-    Output.CAPS_LEFT: 0.25,
+    Output.CAPS_LEFT: 0.5,
     Output.OFFSET: 0.7,
     Output.LOG_RADIUS: 1.0,
     Output.TILT: 0.5,
