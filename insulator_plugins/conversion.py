@@ -34,10 +34,10 @@ def convert(source: Path, target: Path) -> list[Path]:
 
     with scratch_folder(target.parent) as staging:
         try:
-            writer.write(model, Path(staging) / target.name)
+            writer.write(model, staging / target.name)
         except (OSError, RuntimeError) as error:  # torch reports a full disk as the second
             raise InsulatorError(f"cannot write {target}; is the disk full or the name too long? {error}") from error
-        drafts = {target.with_name(draft.name): draft for draft in sorted(Path(staging).iterdir())}
+        drafts = {target.with_name(draft.name): draft for draft in sorted(staging.iterdir())}
         if taken := next(filter(Path.exists, drafts), None):
             raise InsulatorError(f"{taken} exists. Choose another name, or remove it.")
         for path, draft in drafts.items():

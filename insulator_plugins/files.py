@@ -2,10 +2,11 @@
 
 import hashlib
 import os
+import secrets
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from insulator_plugins.errors import InsulatorError
@@ -87,10 +88,18 @@ def require_empty_folder(out: Path) -> None:
         raise InsulatorError(f"{out} exists and is not an empty folder. Choose another, or remove it.")
 
 
-def scratch_folder(parent: Path) -> TemporaryDirectory[str]:
-    """For drafts. It is on the disk that they will end on, so they get there by renaming."""
-    parent.mkdir(parents=True, exist_ok=True)
-    return TemporaryDirectory(prefix=UNFINISHED, dir=parent)
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """For drafts. It is on the disk that they will end on, so they get there by renaming.
+
+    Not a `TemporaryDirectory`: on Windows that admits its owner alone, and a renamed file keeps those rights.
+    """
+    folder = parent / f"{UNFINISHED}{secrets.token_hex(4)}"
+    folder.mkdir(parents=True)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager
@@ -102,9 +111,9 @@ def staged_folder(out: Path, *, last: str = "") -> Iterator[Path]:
     require_empty_folder(out)
     # An existing `out` may be a mount point, which files cannot be renamed into from outside.
     with scratch_folder(out if out.exists() else out.parent) as staging:
-        yield Path(staging)
+        yield staging
         out.mkdir(exist_ok=True)
-        for path in sorted(Path(staging).iterdir(), key=lambda path: path.name == last):
+        for path in sorted(staging.iterdir(), key=lambda path: path.name == last):
             path.rename(out / path.name)
 
 
@@ -112,7 +121,7 @@ def staged_folder(out: Path, *, last: str = "") -> Iterator[Path]:
 def staged_file(target: Path) -> Iterator[Path]:
     """A path to write to, which is synced to disk and replaces `target` only if the block succeeds."""
     with scratch_folder(target.parent) as staging:
-        draft = Path(staging) / target.name
+        draft = staging / target.name
         yield draft
         with draft.open("ab") as file:
             os.fsync(file.fileno())

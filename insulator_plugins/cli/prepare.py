@@ -1,7 +1,6 @@
 """`insulator prepare`"""
 
 import math
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -74,17 +73,19 @@ def prepare(
 
 
 def _training_commands(folder: Path, task: Task) -> str:
-    data = shlex.quote(str(folder / DATA_YAML))
+    from insulator_plugins.terminal import pasteable
+
+    data = folder / DATA_YAML
     if task is Task.OBB:
-        return f"\nTrain one of Ultralytics' oriented-box models:\n  yolo obb train model=yolo11n-obb.yaml data={data}"
+        obb = pasteable(lambda shell: f"yolo obb train model=yolo11n-obb.yaml data={shell.word(data)}")
+        return f"\nTrain one of Ultralytics' oriented-box models:\n{obb}"
+    yolo = pasteable(lambda shell: f"yolo train model={DEFAULT_FOR_FINE_TUNING} data={shell.word(data)} batch=8 nbs=8")
     # `mim` looks bare names up inside MMDetection alone, so it gets the installed config's path.
-    config = shlex.quote(str((MMDET_CONFIGS / DEFAULT_FOR_FINE_TUNING).with_suffix(".py")))
-    return (
-        "\nTrain with Ultralytics:\n"
-        f"  yolo train model={DEFAULT_FOR_FINE_TUNING} data={data} batch=8 nbs=8\n"
-        "or with MMDetection:\n"
-        f"  INSULATOR_DATA={shlex.quote(str(folder))} mim train mmdet {config}"
+    config = (MMDET_CONFIGS / DEFAULT_FOR_FINE_TUNING).with_suffix(".py")
+    mim = pasteable(
+        lambda shell: shell.with_variable("INSULATOR_DATA", folder, f"mim train mmdet {shell.word(config)}")
     )
+    return f"\nTrain with Ultralytics:\n{yolo}\nor with MMDetection:\n{mim}"
 
 
 def _parse_shares(text: str) -> dict[str, float]:

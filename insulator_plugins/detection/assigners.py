@@ -78,7 +78,9 @@ def assign_aligned(
 def highest(values: Tensor, groups: Tensor, num_groups: int) -> Tensor:
     """Each group's highest value, or zero if that is more. `groups` has a number for each row of `values`."""
     index = groups.view(-1, *[1] * (values.ndim - 1)).expand_as(values)
-    return values.new_zeros(num_groups, *values.shape[1:]).scatter_reduce(0, index, values, "amax")
+    floats = values if values.is_floating_point() else values.float()  # MPS cannot reduce int64; exact up to 2 ** 24
+    zeros = floats.new_zeros(num_groups, *values.shape[1:])
+    return zeros.scatter_reduce(0, index, floats, "amax").to(values.dtype)
 
 
 def _centre_cells(targets: Targets, stride: int, shape: torch.Size) -> Tensor:

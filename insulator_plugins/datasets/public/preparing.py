@@ -24,7 +24,7 @@ def download_and_prepare(name: str, out: Path) -> None:
     dataset, listed = PUBLIC_DATASETS[name], listed_photos(name)
     require_empty_folder(out)
     with scratch_folder(out.parent) as scratch:
-        source = unpacked(dataset.url, out.parent / dataset.archive_name, Path(scratch)) / dataset.folder
+        source = unpacked(dataset.url, out.parent / dataset.archive_name, scratch) / dataset.folder
         # Users cannot correct a publisher's files, so flawed items are skipped and reported.
         remarks = Remarks(source.resolve())
         samples, declared = read_source(remarks)
