@@ -1,5 +1,6 @@
 import math
 import tracemalloc
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from torchvision.ops import batched_nms
 
 from insulator_plugins import soft_nms
+from insulator_plugins.detection import soft_nms_loop
 from insulator_plugins.detection.postprocess import candidates, suppress
 from insulator_plugins.detection.soft_nms import SoftNMS, parse_soft_nms
 from insulator_plugins.detection.soft_nms_graph import soft_nms_graph
@@ -57,15 +59,17 @@ options = st.fixed_dictionaries(
 )
 
 
+@pytest.mark.parametrize("max_pairs", [-1, soft_nms_loop.MAX_PAIRS], ids=["by group", "by pair"])
 @given(st.lists(rows, max_size=40), options, st.sampled_from([torch.float16, torch.bfloat16, torch.float32]))
-def test_matches_a_plain_reference(rows, options, dtype):
+def test_matches_a_plain_reference(max_pairs, rows, options, dtype):
     # Areas at this scale overflow float16.
     boxes = torch.tensor([[x, y, x + w, y + h] for x, y, w, h, *_ in rows], dtype=dtype).view(-1, 4) * 256
     scores = torch.tensor([row[4] / 16 for row in rows], dtype=dtype)
     labels = torch.tensor([row[5] for row in rows], dtype=torch.long)
     expected = plain_soft_nms(boxes.tolist(), scores.tolist(), labels.tolist(), **options)
 
-    kept, decayed = soft_nms(boxes, scores, labels, **options)
+    with patch.object(soft_nms_loop, "MAX_PAIRS", max_pairs):
+        kept, decayed = soft_nms(boxes, scores, labels, **options)
 
     assert kept.dtype == torch.long
     assert kept.tolist() == list(expected)
@@ -79,6 +83,15 @@ def test_stopping_early_gives_the_start_of_the_full_result(limit):
     kept, decayed = soft_nms(boxes, scores, max_detections=limit)
     assert torch.equal(kept, everything[:limit])
     assert torch.equal(decayed, all_scores[:limit])
+
+
+@pytest.mark.parametrize("limit", [7, None])
+def test_both_searches_agree_on_a_crowd_with_broken_boxes(limit, monkeypatch):
+    boxes, scores, labels = crowd(600)
+    boxes[0], boxes[1, 2], boxes[2, 0], boxes[3] = math.nan, math.nan, math.nan, boxes[3].flip(0) * 1e20
+    by_pair = SoftNMS(duplicate_iou=0.7)(boxes, scores, labels, max_detections=limit)
+    monkeypatch.setattr(soft_nms_loop, "MAX_PAIRS", -1)
+    torch.testing.assert_close(by_pair, SoftNMS(duplicate_iou=0.7)(boxes, scores, labels, max_detections=limit))
 
 
 def test_the_threshold_applies_to_decayed_scores_and_inputs_stay_as_they_were():
