@@ -136,7 +136,8 @@ class YOLOv5Head(AnchorHead):
     criterion = yolov5_loss
 
     def _offset_and_scale(self, position: Tensor, size: Tensor) -> tuple[Tensor, Tensor]:
-        return 2 * position.sigmoid() - 0.5, (2 * size.sigmoid()) ** 2
+        root = 2 * size.sigmoid()
+        return 2 * position.sigmoid() - 0.5, root * root  # LiteRT has no power in five dimensions
 
     def _scores(self, predictions: Predictions) -> Tensor:
         if self.num_classes == 1:  # its class logit is never trained

@@ -45,6 +45,7 @@ class DinoBackbone(PretrainedBackbone):
     std: Tensor
     class_token: Tensor
     positions: Tensor
+    is_size_fixed = False
 
     def __init__(self, pretrained: bool | str | None = None, drop_path: float = 0.1) -> None:
         super().__init__()
@@ -67,10 +68,18 @@ class DinoBackbone(PretrainedBackbone):
         enlarged = interpolate(self.narrow(early), scale_factor=2.0, mode="bilinear")
         return [torch.cat([self.detail(x), enlarged], dim=1), torch.cat([middle, late], dim=1), avg_pool2d(late, 2)]
 
+    def fix_size(self, height: int, width: int) -> None:
+        """For an export that takes only images of this size: Core ML cannot do the bicubic resizing itself."""
+        self.positions = self._resized_positions(height // PATCH, width // PATCH)
+        self.is_size_fixed = True
+
+    def _resized_positions(self, rows: int, columns: int) -> Tensor:
+        return interpolate(self.positions.float(), (rows, columns), mode="bicubic").to(self.positions.dtype)
+
     def _transform(self, patches: Tensor) -> list[Tensor]:
         """The tokens after each of the `taps`, as feature maps."""
         batch, _, height, width = patches.shape
-        positions = interpolate(self.positions.float(), (height, width), mode="bicubic").to(self.positions.dtype)
+        positions = self.positions if self.is_size_fixed else self._resized_positions(height, width)
         tokens = (patches + positions).flatten(2).transpose(1, 2)
         tokens = torch.cat([self.class_token.expand(batch, -1, -1), tokens], dim=1)
         tapped = []

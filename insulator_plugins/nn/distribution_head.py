@@ -37,7 +37,8 @@ class DistributionHead(AnchorFreeHead):
 
     def _boxes_and_sides(self, values: Tensor, points: Tensor, stride: int) -> tuple[Tensor, Tensor]:
         sides = values.reshape(values.shape[0], -1, 4, BINS)
-        reach = (sides.softmax(dim=3) * torch.arange(BINS, device=sides.device)).sum(dim=3) * stride
+        distances = torch.arange(BINS, dtype=sides.dtype, device=sides.device)  # NCNN reads integers as floats' bits
+        reach = (sides.softmax(dim=3) * distances).sum(dim=3) * stride
         return torch.cat([points - reach[..., :2], points + reach[..., 2:]], dim=2), sides
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from insulator_plugins.detection.boxes import is_exporting
 from insulator_plugins.nn.blocks import CBR
 
 
@@ -31,7 +32,8 @@ class Fusion(nn.Module):
         (x, factor), *rest = sorted(zip(inputs, self.constants, strict=True), key=lambda term: term[1] != 1)
         total = _times(x, factor)
         for x, factor in rest:
-            total = torch.add(total, x, alpha=factor)
+            # Core ML and LiteRT have no `alpha`.
+            total = total + _times(x, factor) if is_exporting(x) else torch.add(total, x, alpha=factor)
         return total
 
     def weigh(self, inputs: Sequence[Tensor]) -> list[Tensor]:

@@ -2,8 +2,7 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import gelu, scaled_dot_product_attention
-from torchvision.ops import stochastic_depth
+from torch.nn.functional import dropout, gelu, scaled_dot_product_attention
 
 
 class TransformerBlock(nn.Module):
@@ -30,9 +29,13 @@ class TransformerBlock(nn.Module):
 
     def _attend(self, tokens: Tensor) -> Tensor:
         batch, count, _ = tokens.shape
-        qkv = self.qkv(tokens).reshape(batch, count, 3, self.heads, self.qkv.in_features // self.heads)
-        attended = scaled_dot_product_attention(*qkv.permute(2, 0, 3, 1, 4).unbind())
+        shape = (batch, count, self.heads, self.qkv.in_features // self.heads)
+        # Split before the heads are: NCNN has no tensors of five dimensions.
+        query, key, value = (part.reshape(shape).transpose(1, 2) for part in self.qkv(tokens).chunk(3, dim=2))
+        attended = scaled_dot_product_attention(query, key, value)
         return self.projection(attended.transpose(1, 2).flatten(2))
 
     def _join(self, tokens: Tensor, branch: Tensor) -> Tensor:
-        return tokens + stochastic_depth(branch, self.drop_path, "row", self.training)
+        if self.training and self.drop_path:  # torchvision has this too, and takes a second to import
+            branch = branch * dropout(branch.new_ones(len(branch), 1, 1), self.drop_path)
+        return tokens + branch

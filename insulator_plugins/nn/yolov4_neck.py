@@ -79,7 +79,8 @@ class YOLOv4Neck(Pyramid):
         x = [gate(feature) for gate, feature in zip(self.input_gates, features, strict=True)]
         x[2] = self.spp(x[2])
         for i in (1, 0):
-            coarser = self.upsampling_gates[i](upsample(self.reducers[i](x[i + 1])))
+            # The paper gates after upsampling. Repeating pixels changes no gate, and this is a quarter of the work.
+            coarser = upsample(self.upsampling_gates[i](self.reducers[i](x[i + 1])))
             x[i] = self.top_down[i](torch.cat([self.laterals[i](x[i]), coarser], dim=1))
         for i in (0, 1):
             x[i + 1] = self.bottom_up[i](torch.cat([self.downsamplers[i](x[i]), x[i + 1]], dim=1))

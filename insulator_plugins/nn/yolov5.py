@@ -38,6 +38,15 @@ class YOLOv5Backbone(Backbone):
                 stage.append(ECA(channels))
             self.stages.append(stage)
 
+    def fold(self) -> None:
+        """Focus and its 3x3 convolution equal one 6x6 convolution of stride 2, which every export format has."""
+        focus, block = self.stages[0].children()
+        if isinstance(focus, nn.PixelUnshuffle) and isinstance(block, CBH):
+            conv = block.conv
+            conv.weight.data = nn.functional.pixel_shuffle(conv.weight.data, 2)
+            conv.in_channels, conv.kernel_size, conv.stride, conv.padding = 3, (6, 6), (2, 2), (2, 2)
+            self.stages[0] = nn.Sequential(nn.Identity(), block)
+
 
 class YOLOv5Neck(Pyramid):
     """PAN at the backbone's own widths. `depth` is the number of bottlenecks in each block."""

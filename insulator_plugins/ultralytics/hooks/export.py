@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import torch
+
 from insulator_plugins import __version__
 from insulator_plugins.detection.soft_nms_graph import soft_nms_graph
 from insulator_plugins.errors import InsulatorError
@@ -20,6 +22,7 @@ def metadata(exporter_module: Any) -> None:
     def record_nms(stock: Callable[..., Any], exporter: Any, event: str, *args: Any, **kwargs: Any) -> Any:
         if event == "on_export_start":
             _complete_metadata(exporter)
+            _suit_the_converter(exporter)
         return stock(exporter, event, *args, **kwargs)
 
 
@@ -53,3 +56,14 @@ def _complete_metadata(exporter: Any) -> None:
     if plugin_head(model) is not None:
         require_exportable(args.format)
         exporter.metadata["iou"] = args.iou
+
+
+def _suit_the_converter(exporter: Any) -> None:
+    """On the exporter's own copy of the model. TorchScript runs in torch itself, and needs none of it."""
+    args = exporter.args
+    for layer in our_layers(exporter.model) if args.format != "torchscript" else ():
+        layer.to(memory_format=torch.contiguous_format)  # ExecuTorch refuses channels-last weights
+        if hasattr(layer, "fix_size") and not args.dynamic:
+            layer.fix_size(*exporter.imgsz)
+        elif hasattr(layer, "fix_size") and args.format in ("coreml", "mlmodel"):
+            raise InsulatorError("Core ML cannot resize a transformer's position embeddings. Leave out dynamic=True.")
