@@ -13,7 +13,6 @@ from typer.core import TyperGroup
 from insulator_plugins import __version__
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.offline import disable_telemetry
-from insulator_plugins.offline import disable_telemetry
 from insulator_plugins.ultralytics.hooks.offline import OFFLINE_SWITCHES
 
 
@@ -44,7 +43,6 @@ def main(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
 ) -> None:
     """Find damaged insulators in drone photos."""
-    disable_telemetry()
     disable_telemetry()
     os.environ.update(OFFLINE_SWITCHES)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -50,15 +50,10 @@ def iou(first: Tensor, second: Tensor) -> Tensor:
     return intersection / (area(sizes(first)) + area(sizes(second)) - intersection).clamp(min=1e-9)
 
 
-def is_exporting(x: Tensor) -> bool:
-    """Whether a converter is recording what is done to `x`: by tracing, or with `torch.export`'s fake tensors."""
-    return torch.jit.is_tracing() or type(x) is not Tensor
-
-
 def cell_grid(feature: Tensor) -> Tensor:
     """The (x, y) index of each cell of a feature map, shaped (height, width, 2)."""
     # An export must follow its input's size, and must not leave its fake tensors in the cache.
-    make = _grid.__wrapped__ if is_exporting(feature) else _grid
+    make = _grid.__wrapped__ if torch.jit.is_tracing() or type(feature) is not Tensor else _grid
     return make(feature.shape[2], feature.shape[3], feature.device)
 
 

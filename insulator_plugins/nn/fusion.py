@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from insulator_plugins.detection.boxes import is_exporting
 from insulator_plugins.nn.blocks import CBR
 
 
 class Fusion(nn.Module):
     constants: list[float] | None = None  # the factors, once folded
+    has_scaled_add = True  # torch's own `alpha`, which Core ML and LiteRT lack
 
     def __init__(self, num_inputs: int) -> None:
         super().__init__()
@@ -32,8 +32,7 @@ class Fusion(nn.Module):
         (x, factor), *rest = sorted(zip(inputs, self.constants, strict=True), key=lambda term: term[1] != 1)
         total = _times(x, factor)
         for x, factor in rest:
-            # Core ML and LiteRT have no `alpha`.
-            total = total + _times(x, factor) if is_exporting(x) else torch.add(total, x, alpha=factor)
+            total = torch.add(total, x, alpha=factor) if self.has_scaled_add else total + _times(x, factor)
         return total
 
     def weigh(self, inputs: Sequence[Tensor]) -> list[Tensor]:

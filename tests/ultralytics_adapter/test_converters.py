@@ -40,7 +40,8 @@ def test_no_integer_tensor_meets_a_float_one():
 
     class Watch(torch.overrides.TorchFunctionMode):
         def __torch_function__(self, function, types, args=(), kwargs=None):
-            assert len({x.is_floating_point() for x in args if isinstance(x, torch.Tensor)}) < 2, function
+            kinds = {x.is_floating_point() for x in args if isinstance(x, torch.Tensor)}
+            assert len(kinds) < 2 or function is torch.Tensor.type_as, function
             return function(*args, **(kwargs or {}))
 
     for name in STORED:

@@ -61,9 +61,16 @@ def _complete_metadata(exporter: Any) -> None:
 def _suit_the_converter(exporter: Any) -> None:
     """On the exporter's own copy of the model. TorchScript runs in torch itself, and needs none of it."""
     args = exporter.args
-    for layer in our_layers(exporter.model) if args.format != "torchscript" else ():
-        layer.to(memory_format=torch.contiguous_format)  # ExecuTorch refuses channels-last weights
-        if hasattr(layer, "fix_size") and not args.dynamic:
-            layer.fix_size(*exporter.imgsz)
-        elif hasattr(layer, "fix_size") and args.format in ("coreml", "mlmodel"):
+    if args.format == "torchscript" or not (layers := our_layers(exporter.model)):
+        return
+    from insulator_plugins.nn import DinoBackbone
+    from insulator_plugins.nn.fusion import Fusion
+
+    # ExecuTorch refuses channels-last weights.
+    for module in torch.nn.ModuleList(layers).to(memory_format=torch.contiguous_format).modules():  # type: ignore[call-overload]
+        if isinstance(module, Fusion):
+            module.has_scaled_add = False
+        elif isinstance(module, DinoBackbone) and not args.dynamic:
+            module.fix_size(*exporter.imgsz)
+        elif isinstance(module, DinoBackbone) and args.format in ("coreml", "mlmodel"):
             raise InsulatorError("Core ML cannot resize a transformer's position embeddings. Leave out dynamic=True.")
