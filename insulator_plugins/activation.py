@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 HOOKS: "dict[str, dict[str, tuple[str, ...]]]" = {
     "ultralytics.utils.checks": {"settings.bare_names": ()},
     "ultralytics.utils.torch_utils": {"network.flops": ()},
+    "ultralytics.utils.loss": {"box_loss.stock_heads": ("change a stock head's box loss",)},
     "ultralytics.cfg": {"settings.plugin_arguments": (), "settings.default_iou": ()},
     "ultralytics.nn.tasks": {
         "building.yaml_rows": ("build", "train"),

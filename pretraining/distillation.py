@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cosine_similarity
 
-from insulator_plugins.detection.aligned_loss import Cells, complete_iou_loss
+from insulator_plugins.detection.aligned_loss import Cells
+from insulator_plugins.detection.box_losses import ciou_loss
 from insulator_plugins.nn import Level
 from insulator_plugins.zoo.specs import Detector
 from pretraining.models import predict
@@ -39,7 +40,7 @@ class Teacher(nn.Module):
         score_errors = binary_cross_entropy_with_logits(cells.logits, scores, reduction="sum")
         return {
             "taught scores": SCORE_GAIN * score_errors / seen.sum().clamp(min=1),
-            "taught boxes": BOX_GAIN * _weighted_mean(complete_iou_loss(cells.boxes, taught_cells.boxes), seen),
+            "taught boxes": BOX_GAIN * _weighted_mean(ciou_loss(cells.boxes, taught_cells.boxes), seen),
             # Half of it is spent where the teacher sees something, which is a small part of a picture.
             "taught features": FEATURE_GAIN * (apart.mean() + _weighted_mean(apart, best)),
         }

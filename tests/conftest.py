@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -47,6 +48,14 @@ def scenes(tmp_path_factory):
     from insulator_plugins.datasets.public.demo import make_demo
 
     return make_demo(tmp_path_factory.mktemp("scenes") / "demo", train=8, val=4)
+
+
+@pytest.fixture
+def user_file(tmp_path, monkeypatch):
+    """`my_code.py`, in a working folder that is not on `sys.path`."""
+    monkeypatch.chdir(tmp_path)
+    yield Path(shutil.copy(Path(__file__).parent / "user_folder/my_code.py", tmp_path))
+    sys.modules.pop("my_code", None)
 
 
 @pytest.fixture

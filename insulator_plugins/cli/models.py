@@ -59,6 +59,7 @@ def _explain_variants() -> None:
         typer.echo(f"  _{word:<7}{meaning}")
     typer.echo(
         f"\nModels: {', '.join(FAMILIES)}. Scales: {', '.join(SCALES)}. Endings: -{', -'.join(SUFFIXES)}.\n"
+        "Ultralytics' YOLOv5u has a u after its scale, as in yolov5su_eca.yaml.\n"
         "To edit one: insulator models yolo11s_eca_bifpn.yaml --out .\n"
     )
 

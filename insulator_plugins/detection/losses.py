@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 from torch.nn.functional import one_hot
-from torchvision.ops import complete_box_iou_loss, generalized_box_iou_loss
 
 from insulator_plugins.detection.assigners import Positives, highest
+from insulator_plugins.detection.box_losses import BoxLoss, giou_loss
 from insulator_plugins.detection.boxes import area, iou, sizes
 
 IGNORE_IOU = 0.5
@@ -31,14 +31,21 @@ MatchedLevels = Sequence[tuple[Predictions, Positives]]
 
 
 def yolov4_loss(
-    levels: MatchedLevels, image_area: int, label_smoothing: float, class_weights: Tensor | None
+    levels: MatchedLevels,
+    image_area: int,
+    label_smoothing: float,
+    class_weights: Tensor | None,
+    box_loss: BoxLoss | None,
 ) -> dict[str, Tensor]:
     """CIoU weighted towards small boxes, and cross-entropies (eqs. 11-17), summed per positive."""
+    from torchvision.ops import complete_box_iou_loss  # slow to import, and prediction needs none of it
+
+    box_loss = box_loss or complete_box_iou_loss
     terms = []
     for predictions, (slots, targets) in levels:
         boxes, classes = predictions.at(slots)
         small_box_weight = 2 - area(sizes(targets.boxes)) / image_area
-        box = (small_box_weight * complete_box_iou_loss(boxes, targets.boxes)).sum()
+        box = (small_box_weight * box_loss(boxes, targets.boxes)).sum()
 
         # An unassigned prediction that covers a target anyway is neither right nor wrong.
         overlap = iou(predictions.boxes.detach()[targets.images], targets.boxes[:, None])
@@ -56,17 +63,20 @@ def yolov4_loss(
 
 
 def yolov5_loss(
-    levels: MatchedLevels, image_area: int, label_smoothing: float, class_weights: Tensor | None
+    levels: MatchedLevels,
+    image_area: int,
+    label_smoothing: float,
+    class_weights: Tensor | None,
+    box_loss: BoxLoss | None,
 ) -> dict[str, Tensor]:
     """GIoU and cross-entropies (eqs. 3-6), as means per level, with the gains of YOLOv5 3.1."""
     terms = []
     for index, (predictions, (slots, targets)) in enumerate(levels):
         boxes, classes = predictions.at(slots)
         positives, num_classes = max(len(slots), 1), classes.shape[1]
-        box_errors = generalized_box_iou_loss(boxes, targets.boxes)
-        box = 0.05 * box_errors.sum() / positives
+        box = 0.05 * (box_loss or giou_loss)(boxes, targets.boxes).sum() / positives
 
-        quality = _spread(slots, 1 - box_errors.detach(), predictions.objectness)
+        quality = _spread(slots, 1 - giou_loss(boxes.detach(), targets.boxes), predictions.objectness)
         gain = OBJECTNESS_BALANCE[index] * image_area / 640**2
         objectness = gain * cross_entropy(predictions.objectness, quality)
 

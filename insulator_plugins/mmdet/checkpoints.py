@@ -9,7 +9,7 @@ import torch
 from mmengine import Config
 
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.mmdet.parts import width_for
+from insulator_plugins.mmdet.parts import FPN_LAYER_KEYS, width_for
 from insulator_plugins.nn import BACKBONES, HEADS, NECKS
 from insulator_plugins.resources import MMDET_CONFIGS
 from insulator_plugins.zoo.specs import ModelSpec, Part
@@ -18,7 +18,7 @@ from insulator_plugins.zoo.trained_model import OUR_PREFIXES, TrainedModel, rena
 PREFIXES = ("backbone.", "neck.", "bbox_head.head.")
 _HOST_KEYS = (
     *("type", "_scope_", "init_cfg", "in_channels", "strides", "out_channels", "frozen_stages", "norm_eval"),
-    *("num_classes", "train_cfg", "test_cfg"),
+    *("num_classes", "train_cfg", "test_cfg", "box_loss"),
 )
 _RGB_IN_0_TO_1 = ([0, 0, 0], [255, 255, 255], True)
 
@@ -74,8 +74,10 @@ def _name(part: dict[str, Any]) -> str:
 
 def _part(part: dict[str, Any]) -> Part:
     settings = {key: value for key, value in part.items() if key not in _HOST_KEYS}
-    if list(settings.pop("out_indices", (2, 3, 4))) != [2, 3, 4]:
-        raise InsulatorError("its backbone has out_indices of its own, which Ultralytics' rows cannot say")
+    if "out_indices" in settings:
+        settings["out_indices"] = list(settings["out_indices"])
+    if settings.keys() & {"num_outs", "start_level", "end_level", *FPN_LAYER_KEYS}:
+        raise InsulatorError("its neck has an FPN's settings, which Ultralytics' rows cannot say")
     return Part(_name(part), settings | width_for(_name(part), part.get("out_channels")))
 
 

@@ -10,6 +10,7 @@ from mmdet.registry import MODELS
 from torch import Tensor, nn
 
 from insulator_plugins.mmdet.head import PluginHead
+from insulator_plugins.mmdet.level_blocks import LevelBlocks
 from insulator_plugins.mmdet.registry import register
 from insulator_plugins.nn import Pyramid
 from insulator_plugins.nn.cpu_kernels import cpu_bfloat16, in_fastest_layout
@@ -39,7 +40,7 @@ class InsulatorDetector(SingleStageDetector):
         self.backbone = MODELS.build(backbone)
         self.neck = _build_after(self.backbone, neck)
         self.bbox_head = _build_after(self.neck, {**bbox_head, "train_cfg": train_cfg, "test_cfg": test_cfg})
-        if isinstance(self.neck, Pyramid) and data_preprocessor:
+        if getattr(self.neck, "levels", None) and data_preprocessor:
             padder = self.data_preprocessor
             padder.pad_size_divisor = math.lcm(padder.pad_size_divisor, self.neck.levels[-1].stride)
 
@@ -56,7 +57,8 @@ def _build_after(previous: nn.Module, part: Any) -> nn.Module:
     if isinstance(part, list):
         return MODELS.build(part)
     kind = MODELS.get(part["type"]) if isinstance(part["type"], str) else part["type"]
-    if isinstance(previous, Pyramid) and isinstance(kind, type) and issubclass(kind, (Pyramid, PluginHead)):
-        channels, strides = zip(*previous.levels, strict=True)
+    levels = previous.levels if isinstance(previous, Pyramid | LevelBlocks) else None
+    if levels and isinstance(kind, type) and issubclass(kind, (Pyramid, PluginHead, LevelBlocks)):
+        channels, strides = zip(*levels, strict=True)
         part = {"in_channels": channels, "strides": strides, **part}
     return MODELS.build(part)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, ClassVar
 
 import torch
@@ -13,6 +14,7 @@ from mmengine.model import BaseModule
 from mmengine.structures import InstanceData
 from torch import Tensor
 
+from insulator_plugins.detection.box_losses import BoxLoss, make_box_loss
 from insulator_plugins.detection.boxes import Targets
 from insulator_plugins.detection.postprocess import candidates, suppress
 from insulator_plugins.detection.soft_nms import parse_soft_nms
@@ -21,6 +23,7 @@ from insulator_plugins.imaging.detections import Detections
 from insulator_plugins.mmdet.parts import levels, register_as
 from insulator_plugins.mmdet.transforms import to_photo
 from insulator_plugins.nn import HEADS, Head
+from insulator_plugins.user_code import is_dotted
 
 TEST_CFG = {
     "score_thr": 0.001,
@@ -33,7 +36,11 @@ TEST_CFG = {
 
 
 class PluginHead(BaseModule):
-    """Translates between data samples and one of `nn.HEADS`, which takes the `settings`."""
+    """Translates between data samples and one of `nn.HEADS`, which takes the `settings`.
+
+    Args:
+        box_loss: one of `BOX_LOSSES`, or a dotted name, in place of the head's own.
+    """
 
     core: ClassVar[Any]
 
@@ -45,6 +52,7 @@ class PluginHead(BaseModule):
         train_cfg: Any = None,  # detectors always pass it; assignment is part of each head
         test_cfg: dict[str, Any] | None = None,
         init_cfg: Any = None,
+        box_loss: str | None = None,
         **settings: Any,
     ) -> None:
         super().__init__(init_cfg)
@@ -55,12 +63,20 @@ class PluginHead(BaseModule):
                 "To predict without a dataset, give DetInferencer the weights alone: they hold their config."
             )
         self.head: Head = self.core(levels(in_channels, strides), num_classes, **settings)
+        self.box_loss_name = box_loss
+        if box_loss is not None and not is_dotted(box_loss):
+            make_box_loss(box_loss)  # fail now, not at the first step
         self.num_classes = num_classes  # for the host's NumClassCheckHook
         self.test_cfg: dict[str, Any] = {**TEST_CFG, **(test_cfg or {})}
         if unknown := self.test_cfg.keys() - TEST_CFG.keys():
             raise InsulatorError(f"test_cfg has {', '.join(sorted(unknown))}; it takes {', '.join(TEST_CFG)}")
         self.test_cfg["nms"] = {"iou_threshold": self.head.nms_iou, **self.test_cfg["nms"]}
         parse_soft_nms(self.test_cfg["soft_nms"])  # fail now, not at the first validation
+
+    @cached_property
+    def box_loss(self) -> BoxLoss | None:
+        """Made at the first step, so that prediction does without the user's file."""
+        return None if self.box_loss_name is None else make_box_loss(self.box_loss_name)
 
     def forward(self, features: Sequence[Tensor]) -> list[Tensor]:
         return self.head(features)
@@ -73,7 +89,8 @@ class PluginHead(BaseModule):
             torch.cat([get_box_tensor(objects.bboxes) for objects in truth]),
         )
         scale = self.head.loss_scale(len(samples) * get_world_size())  # the ranks' gradients are averaged
-        return {f"loss_{name}": scale * term for name, term in self.head.loss(self(features), targets).items()}
+        terms = self.head.loss(self(features), targets, box_loss=self.box_loss)
+        return {f"loss_{name}": scale * term for name, term in terms.items()}
 
     def predict(
         self, features: Sequence[Tensor], samples: Sequence[DetDataSample], rescale: bool = False

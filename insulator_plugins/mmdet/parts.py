@@ -6,12 +6,17 @@ from typing import Any
 from mmdet.registry import MODELS
 from mmengine.logging import MMLogger
 from mmengine.model import BaseModule
-from torch.nn.modules.batchnorm import _BatchNorm
+from torch import Tensor
+from torch.nn import Sequential
 
 from insulator_plugins import nn
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.mmdet.registry import register
-from insulator_plugins.mmdet.stages import choose_outputs, stages_through
+
+# They choose the layers of a stock FPN. A BiFPN has its own, and makes its extra levels by pooling.
+FPN_LAYER_KEYS = {"add_extra_convs", "relu_before_extra_convs", "no_norm_on_lateral", "upsample_cfg"} | {
+    f"{kind}_cfg" for kind in ("conv", "norm", "act")
+}
 
 
 def levels(in_channels: Sequence[int], strides: Sequence[int] | None) -> list[nn.Level]:
@@ -30,13 +35,19 @@ def width_for(neck: str, out_channels: int | Sequence[int] | None) -> dict[str, 
     return {"width": finest if neck == "BiFPN" else finest // 2}
 
 
+def _stages_through(backbone: nn.Backbone, index: int) -> int:
+    """How many of the backbone's own stages `frozen_stages=index` covers: those up to stride 2 ** (index + 1)."""
+    if not isinstance(getattr(backbone, "stages", None), Sequential):
+        raise InsulatorError(f"this {type(backbone).__name__} is not a chain of stages: set frozen_stages=-1")
+    return sum(level.stride <= 2 ** (index + 1) for level in backbone.stage_outputs())
+
+
 def _backbone(core: Any) -> type:
     class Backbone(core, BaseModule):
         frozen_stages, norm_eval = 0, False  # the core calls `train` while it is being built
 
         def __init__(
             self,
-            out_indices: Sequence[int] | None = None,
             frozen_stages: int = -1,
             norm_eval: bool = False,
             init_cfg: Any = None,
@@ -44,9 +55,7 @@ def _backbone(core: Any) -> type:
         ) -> None:
             super().__init__(**settings)
             self.init_cfg, self.norm_eval = init_cfg, norm_eval
-            if out_indices is not None:
-                choose_outputs(self, out_indices)
-            self.frozen_stages = stages_through(self, frozen_stages) if frozen_stages >= 0 else 0
+            self.frozen_stages = _stages_through(self, frozen_stages) if frozen_stages >= 0 else 0
             if self.frozen_stages:
                 self.stages[: self.frozen_stages].requires_grad_(False)
             self.train()
@@ -68,7 +77,7 @@ def _backbone(core: Any) -> type:
             for stage in self.stages[: self.frozen_stages] if self.frozen_stages else ():
                 stage.eval()
             for norm in self.modules() if self.norm_eval else ():
-                if isinstance(norm, _BatchNorm):
+                if hasattr(norm, "running_var"):  # BatchNorm, or one of its stand-ins for several GPUs
                     norm.eval()
             return self
 
@@ -95,6 +104,37 @@ def _neck(core: Any) -> type:
     return Neck
 
 
+def _in_place_of_fpn(neck: Any) -> type:
+    class Neck(neck):
+        """Takes the keys that a stock detector's config holds for its FPN, with their meaning there."""
+
+        def __init__(
+            self,
+            in_channels: Sequence[int],
+            strides: Sequence[int] | None = None,
+            num_outs: int | None = None,
+            start_level: int = 0,
+            end_level: int = -1,
+            **settings: Any,
+        ) -> None:
+            used = slice(start_level, None if end_level == -1 else end_level + 1)
+            if strides is None and num_outs is not None:  # an FPN's last input is at stride 32
+                strides = [32 >> place for place in reversed(range(len(in_channels)))]
+            in_channels, strides = in_channels[used], strides and strides[used]
+            if num_outs is not None:
+                extra_levels = num_outs - len(in_channels)
+                if extra_levels < 0 or settings.setdefault("extra_levels", extra_levels) != extra_levels:
+                    total = len(in_channels) + settings.get("extra_levels", 0)
+                    raise InsulatorError(f"num_outs is {num_outs}, and these levels need num_outs={total}")
+            super().__init__(in_channels, strides, **{key: settings[key] for key in settings.keys() - FPN_LAYER_KEYS})
+            self.used = used
+
+        def forward(self, features: Sequence[Tensor]) -> tuple[Tensor, ...]:
+            return tuple(super().forward(features[self.used]))
+
+    return Neck
+
+
 def _block(core: Any) -> type:
     class Block(core):
         def __init__(self, in_channels: int, **settings: Any) -> None:  # as ResNet's `plugins` call it
@@ -111,6 +151,6 @@ def register_as(name: str, adapter: type) -> None:
 for name, backbone in nn.BACKBONES.items():
     register_as(name, _backbone(backbone))
 for name, neck in nn.NECKS.items():
-    register_as(name, _neck(neck))
-for block in (nn.scSE, nn.ECA, nn.CBR, nn.CBH, nn.DBRCBR, nn.BCSP):
+    register_as(name, _in_place_of_fpn(_neck(neck)) if neck is nn.BiFPN else _neck(neck))
+for block in (nn.scSE, nn.ECA, nn.SimAM, nn.TimmAttention, nn.CBR, nn.CBH, nn.DBRCBR, nn.BCSP):
     register_as(block.__name__, _block(block))

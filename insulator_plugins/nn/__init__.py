@@ -7,7 +7,7 @@ part of the stored format.
 from insulator_plugins import activation
 from insulator_plugins.nn.anchor_free_head import AnchorFreeHead
 from insulator_plugins.nn.anchor_heads import AnchorHead, YOLOv4Head, YOLOv5Head
-from insulator_plugins.nn.attention import ECA, scSE
+from insulator_plugins.nn.attention import ECA, SimAM, scSE
 from insulator_plugins.nn.bifpn import BiFPN
 from insulator_plugins.nn.blocks import BCSP, CBH, CBR, DBRCBR, SPP
 from insulator_plugins.nn.darknet import CSPDarknet53, Darknet53
@@ -57,6 +57,7 @@ __all__ = [
     "MobileNetV1",
     "PretrainedBackbone",
     "Pyramid",
+    "SimAM",
     "TaskAlignedHead",
     "TimmAttention",
     "TimmBackbone",

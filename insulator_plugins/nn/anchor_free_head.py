@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from insulator_plugins.detection.aligned_loss import Cells, aligned_loss
+from insulator_plugins.detection.box_losses import BoxLoss
 from insulator_plugins.detection.boxes import Targets, cell_grid
 from insulator_plugins.nn.head import Head
 
@@ -31,9 +32,17 @@ class AnchorFreeHead(Head):
         all_sides = None if sides[0] is None else torch.cat(sides, dim=1)
         return Cells(torch.cat(boxes, 1), torch.cat(logits, 1), all_sides, torch.cat(points), torch.cat(strides))
 
-    def loss(self, maps: Sequence[Tensor], targets: Targets, class_weights: Tensor | None = None) -> dict[str, Tensor]:
+    def loss(
+        self,
+        maps: Sequence[Tensor],
+        targets: Targets,
+        class_weights: Tensor | None = None,
+        box_loss: BoxLoss | None = None,
+    ) -> dict[str, Tensor]:
         cells, smoothing = self.cells(maps), self.label_smoothing
-        terms = aligned_loss(cells, targets, self.strides[0], label_smoothing=smoothing, class_weights=class_weights)
+        terms = aligned_loss(
+            cells, targets, self.strides[0], label_smoothing=smoothing, class_weights=class_weights, box_loss=box_loss
+        )
         return {name: self.gains[name] * term for name, term in terms.items()}
 
     def has_new_class(self) -> bool:

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from insulator_plugins.detection import anchors as anchor_tools
 from insulator_plugins.detection.anchors import AnchorList
 from insulator_plugins.detection.assigners import Positives, assign_best_anchor, assign_nearby_anchors
+from insulator_plugins.detection.box_losses import BoxLoss
 from insulator_plugins.detection.boxes import Targets, area, bounded_exp, cell_grid, from_centres
 from insulator_plugins.detection.losses import OBJECTNESS_BALANCE, Predictions, yolov4_loss, yolov5_loss
 from insulator_plugins.errors import InsulatorError
@@ -90,7 +91,13 @@ class AnchorHead(Head):
         predictions = self._predictions(raw, level)
         return predictions.boxes, self._scores(predictions)
 
-    def loss(self, maps: Sequence[Tensor], targets: Targets, class_weights: Tensor | None = None) -> dict[str, Tensor]:
+    def loss(
+        self,
+        maps: Sequence[Tensor],
+        targets: Targets,
+        class_weights: Tensor | None = None,
+        box_loss: BoxLoss | None = None,
+    ) -> dict[str, Tensor]:
         targets, anchors = targets.with_area(), self.anchor_sizes.float()
         levels = []
         for level, (raw, stride) in enumerate(zip(maps, self.strides, strict=True)):
@@ -98,7 +105,7 @@ class AnchorHead(Head):
             positives = type(self).assign(targets, anchors, level, stride, shape)
             levels.append((self._predictions(raw, level), positives))
         image_area = maps[0].shape[2:].numel() * self.strides[0] ** 2
-        return type(self).criterion(levels, image_area, self.label_smoothing, class_weights)
+        return type(self).criterion(levels, image_area, self.label_smoothing, class_weights, box_loss)
 
     def _predictions(self, raw: Tensor, level: int) -> Predictions:
         batch, _, height, width = raw.shape

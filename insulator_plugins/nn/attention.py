@@ -1,4 +1,4 @@
-"""Attention blocks. Both pool with a mean: adaptive pooling has no deterministic backward pass on CUDA.
+"""Attention blocks. They pool with a mean: adaptive pooling has no deterministic backward pass on CUDA.
 
 With `start_as_identity`, a new block passes its input on unchanged, so it can stand between trained layers.
 """
@@ -10,6 +10,11 @@ import torch
 from torch import Tensor, nn
 
 from insulator_plugins.errors import InsulatorError
+
+
+def blend(x: Tensor, output: Tensor, share: Tensor) -> Tensor:
+    """A block's input at a share of 0, and its output at 1. With a learnt share, any block starts as the identity."""
+    return x + (output - x) * share[0]
 
 
 class scSE(nn.Module):
@@ -61,9 +66,27 @@ class ECA(nn.Module):
     # Weights that were trained without a gain keep their meaning, in a pickle or in a state dict.
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        self._buffers.setdefault("gain", None)
+        if not hasattr(self, "gain"):
+            self.register_buffer("gain", None)
 
     def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any, **kwargs: Any) -> None:
         if f"{prefix}conv.weight" in state_dict and f"{prefix}gain" not in state_dict:
             self.gain = None
         super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)
+
+
+class SimAM(nn.Module):
+    """Parameter-free attention (Yang et al., 2021): a unit counts by how far it stands out in its channel."""
+
+    def __init__(self, channels: int, e_lambda: float = 1e-4, *, start_as_identity: bool = False) -> None:
+        super().__init__()
+        if not e_lambda > 0:
+            raise InsulatorError(f"e_lambda is {e_lambda}; it must be above 0")
+        self.e_lambda = e_lambda
+        self.share = nn.Parameter(torch.zeros(1)) if start_as_identity else None
+
+    def forward(self, x: Tensor) -> Tensor:
+        deviation = (x - x.mean((2, 3), keepdim=True)).square()
+        variance = deviation.mean((2, 3), keepdim=True)
+        attended = x * (deviation / (4 * (variance + self.e_lambda)) + 0.5).sigmoid()  # the inverse of the energy
+        return attended if self.share is None else blend(x, attended, self.share)

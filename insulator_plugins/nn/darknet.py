@@ -1,5 +1,7 @@
 """The backbones of the YOLOv3 and YOLOv4 baselines."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
@@ -12,7 +14,7 @@ STAGES = ((64, 1), (128, 2), (256, 8), (512, 8), (1024, 4))  # width, depth
 class Darknet53(Backbone):
     activation = "leaky"
 
-    def __init__(self) -> None:
+    def __init__(self, *, out_indices: Sequence[int] | None = None) -> None:
         super().__init__()
         self.stages = nn.Sequential(CBR(3, 32, 3, activation=self.activation))
         for width, depth in STAGES:
@@ -20,6 +22,7 @@ class Darknet53(Backbone):
             self.stages.append(nn.Sequential(downsample, self._body(width, depth)))
         self.taps = (3, 4, 5)
         self.levels = [Level(256, 8), Level(512, 16), Level(1024, 32)]
+        self.choose_outputs(out_indices)
 
     def _body(self, width: int, depth: int) -> nn.Module:
         return nn.Sequential(*(Bottleneck(width, width // 2, self.activation) for _ in range(depth)))

@@ -1,5 +1,6 @@
 """DINOv2's small vision transformer (Oquab et al., 2023) as a detector's trunk."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import torch
@@ -7,6 +8,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, interpolate
 
+from insulator_plugins.errors import InsulatorError
 from insulator_plugins.nn.blocks import CBR
 from insulator_plugins.nn.pretrained import PretrainedBackbone
 from insulator_plugins.nn.pyramid import Level
@@ -47,8 +49,12 @@ class DinoBackbone(PretrainedBackbone):
     positions: Tensor
     is_size_fixed = False
 
-    def __init__(self, pretrained: bool | str | None = None, drop_path: float = 0.1) -> None:
+    def __init__(
+        self, pretrained: bool | str | None = None, drop_path: float = 0.1, *, out_indices: Sequence[int] = (2, 3, 4)
+    ) -> None:
         super().__init__()
+        if tuple(out_indices) != (2, 3, 4):
+            raise InsulatorError(f"out_indices is {out_indices}, and DinoBackbone gives [2, 3, 4] alone")
         self.pretrained = pretrained
         self.register_buffer("mean", torch.tensor([0.485, 0.456, 0.406]).view(1, 3, 1, 1))
         self.register_buffer("std", torch.tensor([0.229, 0.224, 0.225]).view(1, 3, 1, 1))

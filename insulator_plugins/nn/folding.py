@@ -9,9 +9,12 @@ from torch.nn.utils import fuse_conv_bn_weights
 def fold_batch_norms(module: nn.Module) -> None:
     """Fold in place, and call the `fold` method of each module that has one.
 
-    Our blocks and timm's both declare a BatchNorm right after the convolution that it follows.
+    Our blocks and timm's both declare a BatchNorm right after the convolution that it follows. A module that
+    cannot promise this sets `is_foldable` to False.
     """
-    for parent in list(module.modules()):
+    unfoldable = [part for part in module.modules() if not getattr(part, "is_foldable", True)]
+    skipped = {inner for part in unfoldable for inner in part.modules()}
+    for parent in [one for one in module.modules() if one not in skipped]:
         if callable(fold := getattr(parent, "fold", None)):
             fold()
         for (_, conv), (name, norm) in pairwise(list(parent.named_children())):

@@ -6,6 +6,7 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
+from insulator_plugins.detection.box_losses import BoxLoss
 from insulator_plugins.detection.boxes import Targets
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.nn.pyramid import Level
@@ -49,10 +50,17 @@ class Head(nn.Module):
         boxes, scores = zip(*(self.decode_level(raw, level) for level, raw in enumerate(maps)), strict=True)
         return torch.cat(boxes, dim=1), torch.cat(scores, dim=1)
 
-    def loss(self, maps: Sequence[Tensor], targets: Targets, class_weights: Tensor | None = None) -> dict[str, Tensor]:
+    def loss(
+        self,
+        maps: Sequence[Tensor],
+        targets: Targets,
+        class_weights: Tensor | None = None,
+        box_loss: BoxLoss | None = None,
+    ) -> dict[str, Tensor]:
         """Terms named "box", "obj", "cls" or "dfl", which do not grow with the batch size.
 
-        `class_weights` has a factor for each class's part of "cls".
+        `class_weights` has a factor for each class's part of "cls". `box_loss` replaces the head's own in "box", and
+        changes no other term.
         """
         raise NotImplementedError
 

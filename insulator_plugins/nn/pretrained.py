@@ -103,12 +103,14 @@ def _ask_hub(repository: str) -> str | None:
 
 def is_untrained(module: nn.Module) -> bool:
     """Whether no batch has moved its BatchNorm statistics, here or in weights that it has loaded."""
-    return all((buffer == 1).all() for name, buffer in module.named_buffers() if name.endswith("running_var"))
+    return all(
+        (buffer == 1).all() for name, buffer in module.named_buffers() if name.endswith(("running_var", "untrained"))
+    )
 
 
 def is_random(backbone: nn.Module, checkpoint_loaded: bool) -> bool:
     """Whether it has no trained weights. BatchNorm tells where there is any: a checkpoint may not have fitted it."""
     if any(getattr(layer, "pretrained", False) for layer in backbone.modules()):
         return False
-    has_statistics = any(name.endswith("running_var") for name, _ in backbone.named_buffers())
+    has_statistics = any(name.endswith(("running_var", "untrained")) for name, _ in backbone.named_buffers())
     return is_untrained(backbone) if has_statistics else not checkpoint_loaded

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import torch
 from torch import Tensor, nn
 
 from insulator_plugins.errors import InsulatorError
+
+_PROBE_SIZE = 64
 
 
 class Level(NamedTuple):
@@ -30,6 +33,28 @@ class Backbone(Pyramid):
             if index in self.taps:
                 features.append(x)
         return features
+
+    def choose_outputs(self, out_indices: Sequence[int] | None) -> None:
+        """Give these levels, and drop the stages after the last. As in MMDetection, n has stride 2 ** (n + 1)."""
+        if out_indices is None or [2 ** (index + 1) for index in out_indices] == [one.stride for one in self.levels]:
+            return
+        outputs = self.stage_outputs()
+        last_stages = {one.stride.bit_length() - 2: stage for stage, one in enumerate(outputs) if one.stride > 1}
+        if not out_indices or list(out_indices) != sorted(set(out_indices) & last_stages.keys()):
+            raise InsulatorError(f"out_indices is {out_indices}; choose from {list(last_stages)}, in that order")
+        self.taps = tuple(last_stages[index] for index in out_indices)
+        self.levels = [outputs[tap] for tap in self.taps]
+        self.stages = self.stages[: self.taps[-1] + 1]
+
+    def stage_outputs(self) -> list[Level]:
+        """What each of the `stages` gives."""
+        x, outputs, was_training = torch.zeros(1, 3, _PROBE_SIZE, _PROBE_SIZE), [], self.training
+        with torch.no_grad():
+            for stage in self.eval().stages:
+                x = stage(x)
+                outputs.append(Level(x.shape[1], _PROBE_SIZE // x.shape[2]))
+        self.train(was_training)
+        return outputs
 
 
 def channels_of(levels: Sequence[Level], count: int | None = None) -> list[int]:

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from insulator_plugins.errors import InsulatorError
+from insulator_plugins.nn.attention import blend
 from insulator_plugins.nn.folding import fold_batch_norms
 
 
@@ -31,14 +32,14 @@ class TimmAttention(nn.Module):
         except Exception as error:  # timm asserts
             raise InsulatorError(
                 f"timm cannot make {name!r} an attention block for maps of any size: {error}. "
-                "Its names include se, ese, cbam, lcbam, eca, gc, sk and nl"
+                "Its names include se, ese, cbam, lcbam, coord, eca, gc, sk and nl"
             ) from error
         self.share = nn.Parameter(torch.zeros(1)) if start_as_identity else None
         self.train()
 
     def forward(self, x: Tensor) -> Tensor:
         attended = self.block(x)
-        return attended if self.share is None else x + (attended - x) * self.share[0]
+        return attended if self.share is None else blend(x, attended, self.share)
 
     def fold(self) -> None:
         self.folded = True

@@ -1,4 +1,4 @@
-"""MobileNet and GhostNet trunks, and their ImageNet weights, from timm."""
+"""Backbones from timm, and their ImageNet weights."""
 
 import copy
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from insulator_plugins.errors import InsulatorError
 from insulator_plugins.nn.blocks import temper_gradients
 from insulator_plugins.nn.folding import fold_batch_norms
 from insulator_plugins.nn.pretrained import PretrainedBackbone
-from insulator_plugins.nn.pyramid import Level
+from insulator_plugins.nn.timm_features import TimmFeatures
 
 # The last of timm's `blocks` at strides 8, 16 and 32. Its `features_only` taps run on into the wide
 # classifier convolution for MobileNetV3, V4 and GhostNet.
@@ -23,39 +23,52 @@ TAPS = {
     "mobilenetv4_conv_small": (1, 2, 3),
     "ghostnet_100": (4, 6, 8),
 }
+MOBILENET_V1_STAGES = ((64, 1, 1), (128, 2, 2), (256, 2, 2), (512, 6, 2), (1024, 2, 2))  # channels, blocks, stride
 
 
 class TimmBackbone(PretrainedBackbone):
-    """A timm network, cut after the last tap.
+    """Any timm network with `features_only`. One that is in `TAPS`, or is given `taps`, is cut after its last tap.
 
     Args:
         name: timm's name. Its tag, as in `mobilenetv2_100.ra_in1k`, chooses weights and normalisation.
-        taps: which of the network's `blocks` feed the neck.
+        taps: for a MobileNet or an EfficientNet, which of its `blocks` feed the neck.
         pretrained: True for the tag's weights, a local file, or False. By default, a training tries the tag's.
+        out_indices: the levels to give, as timm numbers them. By default, those at strides 8, 16 and 32.
     """
 
+    stages: Any  # a chain of the blocks up to the last tap, or `TimmFeatures` where there are no taps
     mean: Tensor
     std: Tensor
 
-    def __init__(self, name: str, taps: Sequence[int] | None = None, pretrained: bool | str | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        taps: Sequence[int] | None = None,
+        pretrained: bool | str | None = None,
+        *,
+        out_indices: Sequence[int] | None = None,
+    ) -> None:
         super().__init__()
-        architecture = name.partition(".")[0]
-        if taps is None and architecture not in TAPS:
-            raise InsulatorError(f"give `taps` for {name!r}, or choose from {', '.join(TAPS)}")
         self.name, self.pretrained = name, pretrained
-        self.taps = tuple(tap + 1 for tap in taps or TAPS[architecture])  # stage 0 is the stem
-        network = self._create()
-        self.stages = self._cut(network)
-        temper_gradients(self)
+        self.taps = tuple(tap + 1 for tap in taps or TAPS.get(name.partition(".")[0], ()))  # stage 0 is the stem
+        if self.taps:
+            network = self._create()
+            self.stages = self._cut(network)
+            temper_gradients(self)
+            outputs = self.stage_outputs()
+            self.levels = [outputs[tap] for tap in sorted(set(self.taps))]
+            self.choose_outputs(out_indices)
+        else:
+            self.out_indices = out_indices
+            network = self.stages = TimmFeatures(self._create, out_indices)
+            self.levels = network.levels
         for statistic in ("mean", "std"):
             self.register_buffer(statistic, torch.tensor(network.pretrained_cfg[statistic]).view(1, 3, 1, 1))
-        with torch.no_grad():
-            features = self.eval()(torch.zeros(1, 3, 64, 64))
-        self.levels = [Level(x.shape[1], 64 // x.shape[2]) for x in features]
         self.train()
 
     def forward(self, x: Tensor) -> list[Tensor]:
-        return super().forward((x - self.mean) / self.std)
+        x = (x - self.mean) / self.std
+        return super().forward(x) if self.taps else self.stages(x)
 
     @property
     def hub_repository(self) -> str | None:
@@ -64,8 +77,12 @@ class TimmBackbone(PretrainedBackbone):
         return getattr(timm.get_pretrained_cfg(self.name), "hf_hub_id", None)
 
     def _load(self, file: Path | None) -> None:
-        network = self._create(pretrained=True, pretrained_cfg_overlay=file and {"file": str(file)})
-        self.stages.load_state_dict(self._cut(network).state_dict())
+        weights = {"pretrained": True, "pretrained_cfg_overlay": file and {"file": str(file)}}
+        if self.taps:
+            self.stages.load_state_dict(self._cut(self._create(**weights)).state_dict())
+        else:
+            self.stages.network.load_state_dict(self._create(**weights, **self.stages.options).state_dict())
+            self.stages.untrained.zero_()
 
     def _create(self, **options: Any) -> Any:
         import timm  # a second of importing, which the other backbones need not pay
@@ -73,8 +90,10 @@ class TimmBackbone(PretrainedBackbone):
         return timm.create_model(self.name, **options)
 
     def _cut(self, network: Any) -> nn.Sequential:
-        if not hasattr(network, "conv_stem") or max(self.taps) > len(network.blocks):
-            raise InsulatorError(f"{self.name} lacks a `conv_stem`, or the `blocks` that `taps` names")
+        if not all(hasattr(network, part) for part in ("conv_stem", "bn1", "blocks")):
+            raise InsulatorError(f"{self.name} has no chain of `blocks`: leave `taps` out, or give `out_indices`")
+        if not 0 <= min(self.taps) <= max(self.taps) <= len(network.blocks):
+            raise InsulatorError(f"`taps` must be from 0 to {len(network.blocks) - 1}, the `blocks` of {self.name}")
         stem = nn.Sequential(network.conv_stem, network.bn1, getattr(network, "act1", nn.Identity()))
         return nn.Sequential(stem, *network.blocks[: max(self.taps)])
 
@@ -83,10 +102,11 @@ class TimmBackbone(PretrainedBackbone):
         super().add_module(name, module)
         for norm in self.modules():
             is_converted = hasattr(norm, "running_var") and not type(norm).__module__.startswith("timm.")
-            if is_converted and hasattr(norm, "act") and _activate not in norm._forward_hooks.values():
+            if is_converted and hasattr(norm, "act") and not hasattr(norm, "is_activated"):
                 norm.register_forward_hook(_activate)
+                vars(norm)["is_activated"] = True
 
-    # Ultralytics pickles whole modules. Storing the trunk as bare tensors keeps timm's classes out of
+    # Ultralytics pickles whole modules. Storing the network as bare tensors keeps timm's classes out of
     # checkpoints, which therefore outlive changes in timm and load under `weights_only`.
     def __getstate__(self) -> dict[str, Any]:
         trunk = dict(self.stages.state_dict(keep_vars=True))
@@ -96,6 +116,11 @@ class TimmBackbone(PretrainedBackbone):
     def __setstate__(self, state: dict[str, Any]) -> None:
         trunk, folded = state.pop("trunk"), state.pop("folded")
         super().__setstate__(state)
+        if not self.taps:
+            with torch.random.fork_rng(devices=[]):
+                self.stages = TimmFeatures(self._create, self.out_indices).train(self.training)
+            self.stages.to(self.mean).load_state_dict(trunk, assign=True)
+            return
         with torch.device("meta"):  # no memory, and no draw from the random generator
             self.stages = self._cut(self._create()).train(self.training)
         if folded:
@@ -110,7 +135,7 @@ class TimmBackbone(PretrainedBackbone):
             setattr(self.stages.get_submodule(owner), attribute, tensor)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "TimmBackbone":
-        """An ordinary copy, which unlike a pickle keeps whatever was done to the trunk's layers."""
+        """An ordinary copy, which unlike a pickle keeps whatever was done to the layers."""
         twin = memo[id(self)] = object.__new__(type(self))
         vars(twin).update(copy.deepcopy(vars(self), memo))
         return twin
@@ -121,11 +146,14 @@ class MobileNetV1(TimmBackbone):
 
     width = 1.0
 
-    def __init__(self, pretrained: bool | str | None = None, *, width: float = 1.0) -> None:
+    def __init__(
+        self, pretrained: bool | str | None = None, *, width: float = 1.0, out_indices: Sequence[int] | None = None
+    ) -> None:
         if not (isinstance(width, (int, float)) and 0 < width <= 4):
             raise InsulatorError(f"width is {width!r}; it multiplies the channels, so give one such as 0.25 or 0.5")
         self.width = width
-        super().__init__("mobilenetv1_125" if width == 1.25 else "mobilenetv1_100", (2, 3, 4), pretrained)
+        name = "mobilenetv1_125" if width == 1.25 else "mobilenetv1_100"
+        super().__init__(name, TAPS["mobilenetv1_100"], pretrained, out_indices=out_indices)
 
     @property
     def hub_repository(self) -> str | None:
@@ -134,11 +162,25 @@ class MobileNetV1(TimmBackbone):
     def _create(self, **options: Any) -> Any:
         if self.width in (1, 1.25):
             return super()._create(**options)
-        if options and not options.get("pretrained_cfg_overlay"):
+        file = (options.get("pretrained_cfg_overlay") or {}).get("file")
+        if options and not file:
             raise InsulatorError(f"timm has none for a width of {self.width}, only for 1 and 1.25")
-        from timm.models.efficientnet import _gen_mobilenet_v1  # its public names fix the width
+        from timm.layers import make_divisible
+        from timm.models import EfficientNet, get_pretrained_cfg, load_checkpoint
 
-        return _gen_mobilenet_v1(self.name, self.width, **options)
+        # timm's names fix the width, so its class is given the layers.
+        separable = {"block_type": "ds", "dw_kernel_size": 3, "pw_act": True, "noskip": True, "act_layer": None}
+        blocks = [
+            [separable | {"out_chs": channels, "stride": stride} for _ in range(count)]
+            for channels, count, stride in MOBILENET_V1_STAGES
+        ]
+        network = EfficientNet(
+            blocks, num_features=0, act_layer=nn.ReLU6, round_chs_fn=lambda c: make_divisible(c * self.width)
+        )
+        network.pretrained_cfg = get_pretrained_cfg(self.name).to_dict()
+        if file:
+            load_checkpoint(network, file)
+        return network
 
 
 def _activate(norm: Any, _: Any, normalised: Tensor) -> Tensor:

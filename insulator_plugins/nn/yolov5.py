@@ -19,9 +19,18 @@ class YOLOv5Backbone(Backbone):
         depth: multiplies the number of bottlenecks: 1, 2, 3 and 4 for s, m, l and x.
         num_levels: 3 ends at stride 32, and 4 at stride 64.
         eca: end each stage that feeds the neck with ECA.
+        out_indices: the levels to give, if not those from stride 8 on. Number n has stride 2 ** (n + 1).
     """
 
-    def __init__(self, *, width: int = 32, depth: int = 1, num_levels: int = 3, eca: bool = False) -> None:
+    def __init__(
+        self,
+        *,
+        width: int = 32,
+        depth: int = 1,
+        num_levels: int = 3,
+        eca: bool = False,
+        out_indices: Sequence[int] | None = None,
+    ) -> None:
         super().__init__()
         if num_levels not in (3, 4):
             raise InsulatorError(f"num_levels is {num_levels}; it must be 3 or 4")
@@ -37,6 +46,7 @@ class YOLOv5Backbone(Backbone):
             if eca and index in self.taps:
                 stage.append(ECA(channels))
             self.stages.append(stage)
+        self.choose_outputs(out_indices)
 
     def fold(self) -> None:
         """Focus and its 3x3 convolution equal one 6x6 convolution of stride 2, which every export format has."""

@@ -14,9 +14,11 @@ TRAINING_ARGUMENTS = (
     "warmup_start",
     "linear_bias_lr",
     "cpu_bf16",
+    "box_loss",
 )
 ARGUMENTS = ("soft_nms", "imagenet", *TRAINING_ARGUMENTS)
 RECIPE_KEY = "insulator_recipe"  # where a run keeps its training arguments, in the model's YAML
+VARIANT_KEY = "insulator_variant"  # marks a variant's YAML, which need not have a row of ours
 
 # Those that `tune()` can search, with the values that it starts from.
 TUNABLE_ARGUMENTS = {"freeze_epochs": 0, "smooth_labels": 0.0, "warmup_start": 0.0}

@@ -9,6 +9,7 @@ from ultralytics.nn.modules.head import Detect
 from ultralytics.utils import DEFAULT_CFG_DICT
 
 from insulator_plugins.activation import register
+from insulator_plugins.detection.box_losses import BoxLoss
 from insulator_plugins.detection.boxes import Targets, centres, from_centres, sizes
 from insulator_plugins.nn import Head
 from insulator_plugins.ultralytics.host import require_supported
@@ -67,8 +68,14 @@ class PluginDetect(Detect):
 class Criterion:
     """The host's gains scale the head's own, so that their defaults change nothing."""
 
-    def __init__(self, head: Head, arguments: Mapping[str, Any], class_weights: Tensor | None = None) -> None:
-        self.head, self.class_weights = head, class_weights
+    def __init__(
+        self,
+        head: Head,
+        arguments: Mapping[str, Any],
+        class_weights: Tensor | None = None,
+        box_loss: BoxLoss | None = None,
+    ) -> None:
+        self.head, self.class_weights, self.box_loss = head, class_weights, box_loss
         self.gains = {name: arguments[name] / DEFAULT_CFG_DICT[name] for name in GAINS if name in arguments}
 
     def __call__(self, predictions: Any, batch: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
@@ -82,7 +89,7 @@ class Criterion:
             from_centres(boxes[:, :2], boxes[:, 2:]),
         )
         class_weights = None if self.class_weights is None else self.class_weights.to(device)
-        terms = self.head.loss(maps, targets, class_weights=class_weights)
+        terms = self.head.loss(maps, targets, class_weights, self.box_loss)
         terms = {name: term * self.gains.get(name, 1) for name, term in terms.items()}
         # The trainer multiplies by the number of ranks, as if every loss grew with the batch.
         ranks = torch.distributed.get_world_size() if _is_distributed() else 1

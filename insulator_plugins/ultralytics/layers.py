@@ -4,6 +4,8 @@ from typing import Any
 
 import torch
 
+from insulator_plugins.ultralytics.arguments import VARIANT_KEY
+
 EXPORT_MARK = "insulator_plugins"  # in the metadata of an export that has plugin layers
 
 
@@ -17,6 +19,19 @@ def our_layers(model: Any) -> list[Any]:
 
 def is_our_layer(layer: torch.nn.Module) -> bool:
     return str(vars(layer).get("type")).startswith("insulator_plugins.")
+
+
+def needs_plugin(model: Any) -> bool:
+    """Whether it has our layers, or a user's. Those are not `our_layers`: the host trains and fuses them as its own."""
+    layers = getattr(model, "model", None)
+    return isinstance(layers, torch.nn.Sequential) and any(
+        is_our_layer(one) or "is_users" in vars(one) for one in layers
+    )
+
+
+def has_shifted_rows(model: Any) -> bool:
+    """Whether the plugin has had a hand in its rows, so that weights must be paired and not matched by index."""
+    return needs_plugin(model) or VARIANT_KEY in getattr(model, "yaml", ())
 
 
 def plugin_head(model: Any) -> Any:

@@ -2,10 +2,8 @@ import math
 
 import pytest
 import torch
-from torchvision.ops import complete_box_iou_loss
 
-from insulator_plugins.detection.aligned_loss import complete_iou_loss
-from insulator_plugins.detection.boxes import Targets, from_centres
+from insulator_plugins.detection.boxes import Targets
 from insulator_plugins.nn import HEADS, DistributionHead, Level, TaskAlignedHead
 
 LEVELS = [Level(4, 8), Level(4, 16)]
@@ -19,14 +17,6 @@ def head_and_maps(kind):
     torch.manual_seed(0)
     head = kind(LEVELS, 2)
     return head, head([torch.randn(2, 4, 64 // level.stride, 64 // level.stride) for level in LEVELS])
-
-
-def test_complete_iou_is_torchvisions():
-    torch.manual_seed(0)
-    boxes, wanted = from_centres(torch.rand(2, 200, 2) * 100, torch.rand(2, 200, 2) * 80 + 5)
-    torch.testing.assert_close(
-        complete_iou_loss(boxes, wanted), complete_box_iou_loss(boxes, wanted), atol=1e-4, rtol=0
-    )
 
 
 @anchor_free

@@ -6,6 +6,8 @@ from mmdet.testing import demo_mm_inputs
 from mmdet_adapter.harness import NARROW, load
 from torchvision.ops import box_iou
 
+from insulator_plugins.detection.box_losses import make_box_loss
+from insulator_plugins.detection.boxes import from_centres
 from insulator_plugins.errors import InsulatorError
 
 
@@ -83,3 +85,17 @@ def test_batched_nms_finds_ours_and_it_agrees_with_mmcvs(split_thr):
         for kind in ("insulator_soft_nms", soft_nms)
     )
     torch.testing.assert_close(ours, theirs)
+
+
+def test_siou_is_the_hosts():
+    from mmdet.models.losses.iou_loss import siou_loss
+
+    torch.manual_seed(0)
+    boxes, wanted = from_centres(torch.rand(2, 200, 2) * 40, torch.rand(2, 200, 2) * 80 + 5)
+    expected = siou_loss(boxes, wanted, reduction="none", neg_gamma=True)
+    torch.testing.assert_close(make_box_loss("siou")(boxes, wanted), expected, atol=1e-4, rtol=0)
+
+
+def test_a_wrong_box_loss_is_refused_as_the_head_is_built():
+    with pytest.raises(InsulatorError, match="choose from ciou"):
+        MODELS.build({"type": "TaskAlignedHead", "num_classes": 1, "in_channels": [8], "box_loss": "wiuo"})

@@ -2,9 +2,11 @@
 
 import pytest
 import torch
+from mmdet.models.layers import DyReLU
 from mmdet.registry import MODELS
 from mmdet.testing import demo_mm_inputs
 from mmdet_adapter.harness import load, make_runner
+from mmengine.hub import get_config
 from mmengine.model import convert_sync_batchnorm, revert_sync_batchnorm
 from mmengine.runner import load_state_dict
 from support import REPOSITORY, run, unsettle_batch_norms
@@ -123,6 +125,14 @@ def test_backbones_take_out_indices_and_frozen_stages():
         MODELS.build({"type": "YOLOv5Backbone", "width": 4, "out_indices": (3, 4, 5)})
 
 
+def test_a_timm_network_that_is_no_chain_serves_too():
+    backbone = MODELS.build({"type": "TimmBackbone", "name": "resnet10t", "out_indices": (1, 2), "norm_eval": True})
+    assert [x.shape[1:3] for x in backbone.train()(torch.rand(1, 3, 64, 64))] == [(64, 16), (128, 8)]
+    assert not backbone.stages.network.bn1.training
+    with pytest.raises(InsulatorError, match="set frozen_stages=-1"):
+        MODELS.build({"type": "TimmBackbone", "name": "resnet10t", "frozen_stages": 1})
+
+
 def test_necks_take_out_channels():
     def channels(name, out_channels):
         neck = MODELS.build({"type": name, "in_channels": [8, 16, 32], "out_channels": out_channels})
@@ -132,6 +142,59 @@ def test_necks_take_out_channels():
     assert channels("YOLOv4Neck", [16, 32, 64]) == [16, 32, 64]
     with pytest.raises(InsulatorError, match=r"can only give \[8, 16, 32\]"):
         channels("YOLOv5Neck", 256)
+
+
+@pytest.mark.parametrize(
+    ("name", "strides"),
+    [
+        ("faster_rcnn/faster-rcnn_r50_fpn_1x_coco.py", [4, 8, 16, 32, 64]),
+        ("retinanet/retinanet_r50_fpn_1x_coco.py", [8, 16, 32, 64, 128]),
+        ("fcos/fcos_r50-caffe_fpn_gn-head_1x_coco.py", [8, 16, 32, 64, 128]),
+    ],
+)
+def test_bifpn_takes_the_place_of_a_stock_fpn(name, strides):
+    config = get_config(f"mmdet::{name}").model.neck
+    stock, ours = MODELS.build(config), MODELS.build({**config, "type": "BiFPN"})
+    features = tuple(torch.rand(2, c, 32 >> level, 40 >> level) for level, c in enumerate(config.in_channels))
+    assert [x.shape for x in ours(features)] == [x.shape for x in stock(features)]
+    assert ours.levels == [(256, stride) for stride in strides]
+    with pytest.raises(InsulatorError, match=r"need num_outs=[34]"):
+        MODELS.build({**config, "type": "BiFPN", "num_outs": 2})
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        *("ECA", "SimAM", "mmdet.DyReLU", "my_code.Sharpen", "my_code.Halve"),
+        {"type": torch.nn.Identity},
+        {"type": "TimmAttention", "name": "cbam"},
+        {"type": "my_code.Gate", "reduction": 2},
+    ],
+    ids=str,
+)
+def test_level_blocks_around_lites_neck_need_no_channels(block, user_file):
+    config = load("insulator_lite.py", options={"model.bbox_head.num_classes": 3}).model
+    if block == "mmdet.DyReLU":
+        MODELS.register_module(module=DyReLU, force=True)
+    model = MODELS.build({**config, "neck": {"type": "LevelBlocks", "block": block, "neck": config.neck}})
+    losses = model._run_forward(model.data_preprocessor(demo_mm_inputs(2, [[3, 64, 64]] * 2, num_classes=3)), "loss")
+    sum(losses.values()).backward()
+    assert len(model.neck.blocks) == 3
+    assert all(parameter.grad is not None for parameter in model.neck.parameters())
+
+
+def test_a_users_block_keeps_the_detectors_weights_and_its_loss_trains_it(user_file, dataset, tmp_path):
+    plain = {"model.bbox_head.num_classes": 2, "model.backbone.pretrained": False}
+    config = load("insulator_lite.py", options=plain).model
+    neck = {"type": "LevelBlocks", "block": {"type": "my_code.Gate", "start_as_identity": True}, "neck": config.neck}
+    options = {"model.neck": {"_delete_": True, **neck}, "model.bbox_head.box_loss": "my_code.Scaled"}
+    runner = make_runner("insulator_lite.py", dataset, tmp_path, plain | options | {"train_cfg.max_epochs": 1})
+    stock, images = MODELS.build(config).eval(), torch.rand(1, 3, 64, 64)
+    load_state_dict(runner.model, stock.state_dict())
+    torch.testing.assert_close(runner.model.eval()(images), stock(images))
+
+    assert all(block.share != 0 for block in runner.train().neck.blocks)
+    assert runner.message_hub.get_scalar("train/loss_box").mean() > 100  # pixels, where an IoU gives less than 40
 
 
 def test_sync_bn_keeps_a_timm_trunks_activations():

@@ -6,7 +6,7 @@ import torch
 from support import unsettle_batch_norms
 from torch.nn.functional import max_pool2d
 
-from insulator_plugins.nn import DBRCBR, ECA, SPP, BiFPN, Level, TimmAttention, WeightedConcat, WeightedSum, scSE
+from insulator_plugins.nn import DBRCBR, ECA, SPP, BiFPN, Level, SimAM, TimmAttention, WeightedConcat, WeightedSum, scSE
 from insulator_plugins.nn.bifpn import FusionNode
 from insulator_plugins.nn.cpu_kernels import cpu_bfloat16
 from insulator_plugins.nn.folding import fold_batch_norms
@@ -124,3 +124,9 @@ def test_a_folded_fusion_gives_the_same_and_normalises_nothing(make, products, w
     operators = [node.kind() for node in torch.jit.trace(folded, [inputs], check_trace=False).inlined_graph.nodes()]
     assert not {"aten::div", "aten::sum"} & set(operators)
     assert operators.count("aten::mul") == (products if max(weights) > 0 else max(products, 1))
+
+
+def test_simam_by_hand():
+    x = torch.tensor([1.0, 1, 1, 5]).view(1, 1, 2, 2)  # a mean of 2 and a variance of 3
+    inverse_energy = (torch.tensor([1.0, 1, 1, 9]) + 2 * 3 + 2 * 0.5) / (4 * (3 + 0.5))
+    torch.testing.assert_close(SimAM(1, 0.5)(x).flatten(), x.flatten() * inverse_energy.sigmoid())

@@ -10,6 +10,7 @@ from support import unsettle_batch_norms
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.nn import MobileNetV1, TimmBackbone
 from insulator_plugins.nn.folding import fold_batch_norms
+from insulator_plugins.nn.pretrained import is_untrained
 from insulator_plugins.nn.timm_backbone import TAPS
 
 IMAGE = torch.rand(1, 3, 64, 96, generator=torch.Generator().manual_seed(0))
@@ -98,3 +99,51 @@ def test_mobilenet_takes_a_width(width, channels):
 
 def test_a_width_without_published_weights_says_so():
     assert "none for a width of 0.5" in MobileNetV1(width=0.5).try_pretrained()
+
+
+def test_mobilenet_at_any_width_is_timms_and_takes_its_weights(tmp_path):
+    from timm.models.efficientnet import _gen_mobilenet_v1
+
+    network = unsettle_batch_norms(_gen_mobilenet_v1("mobilenetv1_100", 0.3))
+    save_file(network.state_dict(), tmp_path / "backbone.safetensors")
+    backbone = MobileNetV1(str(tmp_path / "backbone.safetensors"), width=0.3)
+    backbone.load_pretrained()
+    torch.testing.assert_close(backbone.eval()(IMAGE), timm_features(network, (2, 3, 4)))
+
+
+@pytest.mark.parametrize(
+    ("name", "out_indices", "strides"),
+    [
+        ("resnet10t", None, [8, 16, 32]),
+        ("test_efficientnet", (1, 2, 3, 4), [4, 8, 16, 32]),
+        ("test_convnext", None, [8, 16, 32]),  # no BatchNorm, and no level at stride 2
+        ("test_convnext", (0, -1), [4, 32]),
+        ("test_mambaout", None, [8, 16, 32]),  # channels last
+        ("test_vit", None, [8, 16, 32]),  # one stride, and a fixed size
+    ],
+)
+def test_any_network_gives_a_pyramid_that_survives_folding_and_pickling(name, out_indices, strides):
+    backbone = unsettle_batch_norms(TimmBackbone(name, out_indices=out_indices)).eval()
+    expected = backbone(IMAGE)
+    assert [level.stride for level in backbone.levels] == strides
+    assert [x.shape[1:] for x in expected] == [(c, 64 // stride, 96 // stride) for c, stride in backbone.levels]
+    fold_batch_norms(backbone)
+    stored = pickle.dumps(backbone)
+    assert b"timm.models" not in stored
+    torch.testing.assert_close(pickle.loads(stored)(IMAGE), expected, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("name", ["resnet10t", "test_convnext"])
+def test_any_networks_pretrained_features_are_timms(name, hub_trunk):
+    network, backbone = hub_trunk(name).eval(), TimmBackbone(name, pretrained=True)
+    assert is_untrained(backbone)
+    backbone.load_pretrained()
+    assert not is_untrained(backbone)
+    expected = network.forward_intermediates((IMAGE - backbone.mean) / backbone.std, 3, intermediates_only=True)
+    torch.testing.assert_close(backbone.eval()(IMAGE), expected)
+
+
+@pytest.mark.parametrize(("name", "cause"), [("resnet19", "Unknown model"), ("levit_128s", "any image size")])
+def test_a_network_that_cannot_serve_is_refused(name, cause):
+    with pytest.raises(InsulatorError, match=cause):
+        TimmBackbone(name)

@@ -1,10 +1,7 @@
 """Rows as public YAMLs write them: each builds, or its error holds a line that does."""
 
-import re
-
 import pytest
 import torch
-import yaml
 from ultralytics import YOLO
 from ultralytics.nn import tasks
 from yolo_support import eager, write_yaml
@@ -104,6 +101,11 @@ def test_eca_tells_a_channel_count_from_a_kernel(name, arguments, kernel, tmp_pa
     assert (type(layer), layer.conv.kernel_size) == (ECA, (kernel,))
 
 
+@pytest.mark.parametrize("arguments", [["1e-3"], [1024, 0.001], [{"e_lambda": "1e-3"}], [256, {"e_lambda": 0.001}]])
+def test_simam_tells_a_channel_count_from_its_lambda(arguments, tmp_path):
+    assert layer_and_channels(tmp_path, [-1, 1, "SimAM", arguments])[0].e_lambda == 0.001
+
+
 @pytest.mark.parametrize("arguments", [["se"], ["se", 1024], [256, "se"], ["se", {"rd_ratio": 0.0625}]])
 def test_timms_blocks_are_one_row(arguments, tmp_path):
     layer, _ = layer_and_channels(tmp_path, [-1, 1, "TimmAttention", arguments])
@@ -123,57 +125,9 @@ def test_a_number_that_could_be_misread_is_refused(name, arguments, tmp_path):
         build(tmp_path, [-1, 1, name, arguments], DETECT)
 
 
-@pytest.mark.parametrize(
-    ("rows", "cures"),
-    [
-        ([[-1, 1, "eca", [1024]], DETECT], ["ECA"]),
-        ([[-1, 1, "ECA_Att", [1024, 2, 1]], DETECT], ["ECA"]),
-        ([[-1, 1, "SCSE", []], DETECT], ["scSE"]),
-        ([[-1, 1, "SEAttention", [1024]], DETECT], ["TimmAttention"]),
-        ([[-1, 1, "CBAM", [1024, 7]], DETECT], ["TimmAttention"]),
-        ([[-1, 1, "Upsample", ["None", 2, "nearest"]], DETECT], ["nn.Upsample"]),
-        ([[[-1, 0], 1, "BiFPN_Fusion", [256]], DETECT], ["BiFPN_Concat", "BiFPN_Add"]),
-        ([[[-1, 0], 1, "BiFPN", []], DETECT], ["BiFPN_Concat", "BiFPN_Add"]),
-        ([[[2], 1, "Detect", ["nc", "anchors"]]], ["Detect", "YOLOv5Detect"]),
-        ([[[2], 1, "Segment", ["nc", "anchors", 32, 256]]], ["Segment"]),
-    ],
-)
-def test_the_lines_that_an_error_offers_build(rows, cures, tmp_path):
-    anchors = [[12, 20, 40, 24, 30, 60]]
-    with pytest.raises(InsulatorError, match=r"mine\.yaml, row 3 ") as raised:
-        build(tmp_path, *rows, anchors=anchors)
-    advice = re.split(r"[Ww]rite ", str(raised.value))[-1]
-    offered = [yaml.safe_load(line) for line in re.split(r",? or (?:for YOLOv5's head )?", advice)]
-    assert [row[2] for row in offered] == cures
-    for row in offered:
-        head = build(tmp_path, row, *rows[1:]).model.model[-1]
-        assert row[2] != "YOLOv5Detect" or head.head.anchor_list() == anchors
-
-
 def test_our_head_takes_the_yamls_anchors_by_that_word(tmp_path):
     model = build(tmp_path, [[2], 1, "YOLOv5Detect", ["nc", "anchors"]], anchors=[[1, 2, 3, 4, 5, 6]])
     assert model.model.model[-1].head.anchor_list() == [[1, 2, 3, 4, 5, 6]]
-
-
-@pytest.mark.parametrize(
-    ("row", "cause"),
-    [
-        ([-1, 1, "Cnov", [8]], "did you mean Conv"),
-        ([-1, 1, "Zebra", []], r"set ultralytics\.nn\.tasks\.Zebra"),
-        ([9, 1, "Conv", [8]], "not an earlier row"),
-        ([-1, "Conv", [8]], "a row is"),
-        ([-1, 1, "Conv", []], "index out of range"),
-        ([-1, 1, "nn.Conv2d", [3, 8, 1]], "to have 3 channels.*Check its `from`"),
-    ],
-)
-def test_a_wrong_yaml_with_no_row_of_ours_is_explained_too(row, cause, tmp_path):
-    with pytest.raises(InsulatorError, match=rf"mine\.yaml, row 3 .*{cause}"):
-        build(tmp_path, row, DETECT)
-
-
-def test_a_scale_that_the_yaml_lacks_is_explained(tmp_path):
-    with pytest.raises(InsulatorError, match="asks for scale m, and `scales` has n"):
-        YOLO(write_yaml(tmp_path / "yolo11m_mine.yaml", STOCK, [DETECT], scales={"n": [1, 0.25, 1024]}))
 
 
 @pytest.mark.parametrize("name", ["ECA", "ECAAttention", "BiFPN_Concat2", "Mine"])

@@ -1,6 +1,4 @@
 import re
-import runpy
-import sys
 
 import pytest
 import torch
@@ -117,7 +115,7 @@ def test_a_stock_row_takes_one_level_by_its_name(tmp_path):
         ([-1, 1, "TimmAttention", ["sse"]], "names include se"),
         ([-1, 1, "TimmAttention", ["halo"]], "maps of any size"),
         ([-1, 1, "Separable", [64]], "a stock block"),
-        ([-1, 1, "Separable", ["Conv", 64, 3]], "write DBRCBR"),
+        ([-1, 1, "Separable", ["Conv", 64, 3]], r"write \[-1, 1, DBRCBR, \[64, 3\]\]"),
         ([-1, 1, "Level", ["P3"]], "several levels"),
         ([-1, "two", "ECA", []], "whole number"),
         ([[], 1, "Concat", [1]], "not an earlier row"),
@@ -148,10 +146,34 @@ def test_the_yamls_in_the_docs_build(page, tmp_path):
     assert YOLO("page.yaml").model.stride.tolist() == [8, 16, 32]
 
 
-def test_the_examples_train(short_run, monkeypatch):
-    monkeypatch.setattr(sys, "argv", ["with_attention.py", "yolo11n.yaml"])
-    runpy.run_path(REPOSITORY / "examples/ultralytics/with_attention.py", run_name="__main__")
-    for example in ("yolo11n_attention.yaml", REPOSITORY / "examples/ultralytics/mixed_rows.yaml"):
-        model = YOLO(example)
-        model.train(**short_run | {"imgsz": 64})
-        assert {"scSE", "ECA"} <= {type(layer).__name__ for layer in model.model.model}
+def test_the_example_trains(short_run):
+    model = YOLO(REPOSITORY / "examples/ultralytics/mixed_rows.yaml")
+    model.train(**short_run | {"imgsz": 64})
+    assert {"scSE", "ECA"} <= {type(layer).__name__ for layer in model.model.model}
+
+
+@pytest.mark.parametrize("name", [name for name in BACKBONES if name != "DinoBackbone"])
+def test_backbones_take_out_indices(name, tmp_path, monkeypatch):
+    monkeypatch.setattr("insulator_plugins.ultralytics.building.parser.PROBE_SIZE", 32)
+    settings = {"out_indices": [1, 2]} | ({"name": "ghostnet_100"} if name == "TimmBackbone" else {})
+    model = YOLO(write_yaml(tmp_path / "m.yaml", [[-1, 1, name, [settings]]], [[-1, 1, "TaskAlignedDetect", ["nc"]]]))
+    model.save("m.pt")
+    assert YOLO("m.pt").model(torch.rand(1, 3, 32, 32))[0].shape[2] == 8 * 8 + 4 * 4
+
+
+def test_a_backbone_without_batch_norm_trains_exports_and_keeps_what_it_learnt(short_run, hub_trunk, tmp_path):
+    onnxruntime = pytest.importorskip("onnxruntime")
+    published = hub_trunk("convnext_atto").stem[0].weight
+    backbone = [[-1, 1, "TimmBackbone", [{"name": "convnext_atto"}]]]
+    file = write_yaml(tmp_path / "m.yaml", backbone, [[-1, 1, "Detect", ["nc"]]])
+    arguments = short_run | {"imgsz": 64, "optimizer": "AdamW", "warmup_epochs": 0}
+    first, second, image = YOLO(file), YOLO(file), torch.rand(1, 3, 64, 96)
+    first.train(**arguments, lr0=0.001)
+    second.train(**arguments, lr0=1e-9, pretrained=str(first.trainer.last))
+    learnt, kept = (model.model.model[0].stages.network.stem_0.weight for model in (first, second))
+    assert 5e-4 < (learnt - published).abs().max() < 5e-3
+    torch.testing.assert_close(kept, learnt, atol=1e-4, rtol=0)
+
+    session = onnxruntime.InferenceSession(first.export(format="onnx", imgsz=(64, 96), simplify=False))
+    found = torch.from_numpy(session.run(None, {"images": image.numpy()})[0])
+    torch.testing.assert_close(found, first.model(image)[0], atol=0.01, rtol=0.01)

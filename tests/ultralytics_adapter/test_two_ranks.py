@@ -7,17 +7,22 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import torch
+import yaml
 
 
-def test_two_ranks_keep_equal_weights_through_freezing_and_resume(short_run, tmp_path):
+def test_two_ranks_keep_equal_weights_through_freezing_and_resume(short_run, user_file, tmp_path):
     from support import run
     from yolo_support import tiny_yaml, with_statistics
 
     model = tiny_yaml(tmp_path, anchors="auto")
+    description = yaml.safe_load(model.read_bytes())
+    description["head"].insert(1, [-1, 1, "my_code.Levels", []])  # each rank must find it in the working folder
+    model.write_text(yaml.safe_dump(description), encoding="utf-8")
     arguments = short_run | {
         "model": str(model),
         "pretrained": str(with_statistics(model)),
         "epochs": 3,
+        "box_loss": "wiou",
         "freeze_epochs": 2,
         "freeze_batch": 8,
         "exist_ok": True,

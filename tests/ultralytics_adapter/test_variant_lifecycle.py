@@ -36,7 +36,7 @@ def outlined_scenes(scenes, tmp_path):
 
 @pytest.mark.parametrize(
     ("stock", "words"),
-    [("yolo11n", "eca_bifpn"), ("yolov8n-seg", "scse_dw"), ("yolo26n-obb", "mnv1_eca_scse_bifpn_dw")],
+    [("yolo11n", "p2_eca_bifpn"), ("yolov8n-seg", "scse_dw"), ("yolo26n-obb", "mnv1_eca_scse_bifpn_dw")],
 )
 def test_a_variant_trains_resumes_predicts_and_exports(stock, words, outlined_scenes, short_run, photo, host_log):
     eager(YOLO(f"{stock}.yaml")).save("mine.pt")
@@ -63,7 +63,8 @@ def test_every_kind_of_block_reloads_in_a_new_process_under_safe_loading_and_exp
         [-1, 1, "MobileNetV1", [{"width": 0.25}]],
         [-1, 1, "Level", ["P4"]],
         [-1, 1, "Separable", ["C2f", 32]],
-        *([-1, 1, "TimmAttention", [name]] for name in ("se", "cbam")),
+        *([-1, 1, "TimmAttention", [name]] for name in ("se", "cbam", "coord")),
+        [-1, 1, "SimAM", []],
         [-1, 1, "ECA", []],
         [[-1, 1], 1, "BiFPN_Add", []],
         [[-1, 2], 1, "BiFPN_Concat", []],

@@ -8,6 +8,7 @@ from yolo_support import eager, small_stock_yaml
 
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.nn import ECA, WeightedConcat, scSE
+from insulator_plugins.ultralytics.arguments import VARIANT_KEY
 from insulator_plugins.ultralytics.building.variants.names import FAMILIES, SCALES, WORDS, Variant
 
 
@@ -32,7 +33,8 @@ def stock():
 @pytest.mark.parametrize(
     ("base", "words"),
     [
-        *(("yolo11n", word) for word in ("eca", "scse", "bifpn")),
+        *(("yolo11n", word) for word in ("eca", "scse", "bifpn", "se_cbam_ca_simam")),
+        *((base, "cbam_scse_bifpn") for base in ("yolov5nu", "yolov10n", "yolo12n")),
         *((base, "eca_scse_bifpn") for base in ("yolov8n-seg", "yolo11s", "yolo26n-obb", "yolo26n-p2")),
     ],
 )
@@ -98,11 +100,37 @@ def test_a_detectors_weights_start_a_segmenting_variant(stock):
     torch.testing.assert_close(variant.model[-1].cv2.state_dict(), stock.model[-1].cv2.state_dict())
 
 
+@pytest.mark.parametrize("family", ["yolov8", "yolo26"])
+def test_p2_is_the_hosts_own_where_it_has_one(family):
+    assert rows_of(f"{family}s_p2.yaml") == rows_of(f"{family}s-p2.yaml")
+
+
 @pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("words", ["p2", "p2_mnv1_simam_scse_bifpn_dw"])
+def test_every_family_gains_p2(family, words):
+    model = YOLO(f"{family}n_{words}.yaml").model
+    assert model.stride.tolist() == [4, 8, 16, 32]
+    assert [len(fusion.weights) for fusion in layers_of(model, WeightedConcat)] in ([], [2, 2, 2, 3, 3, 2])
+
+
+def test_p2_alone_takes_all_of_a_stock_neck(stock):
+    variant = YOLO("yolo11n-p2.yaml").model
+    variant.load(stock)
+    for new, old in zip([*range(17), *range(23, 29)], range(23), strict=True):
+        torch.testing.assert_close(variant.model[new].state_dict(), stock.model[old].state_dict(), atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("scale", FAMILIES["yolov10"])
+def test_yolov10_is_made_from_its_scales_own_file(scale):
+    rows = [row[1:] for row in rows_of(f"yolov10{scale}_se.yaml") if row[2] != "TimmAttention"]
+    assert rows == [row[1:] for row in rows_of(f"yolov10{scale}.yaml")]
+
+
+@pytest.mark.parametrize("family", ["yolov8", "yolo11", "yolo12", "yolo26"])
 @pytest.mark.parametrize(("suffix", "task"), [("", "detect"), ("-seg", "segment"), ("-obb", "obb")])
 def test_every_name_keeps_its_scale_and_task(family, suffix, task):
     for scale in SCALES:
-        for word in WORDS:
+        for word in WORDS.keys() - ({"p2"} if task == "segment" else set()):
             model = tasks.yaml_model_load(f"{family}{scale}_{word}{suffix}.yaml")
             assert (model["scale"], tasks.guess_model_task(model)) == (scale, task)
 
@@ -128,12 +156,14 @@ def test_the_order_case_and_separators_of_words_do_not_matter(name):
     ("name", "cause"),
     [
         ("yolo11n_bifnp.yaml", "'bifnp' is none of .* bifpn"),
-        ("yolo11n_eca_cbam.yaml", "'cbam' is none of"),
+        ("yolo11n_eca_gam.yaml", "'gam' is none of"),
         ("yolo11n_eca-cls.yaml", "'cls' is none of"),
-        ("yolo12n_eca.yaml", "yolov8, yolo11, yolo26"),
+        ("yolov9s_eca.yaml", "yolov8, yolov10, yolo11"),
+        ("yolov5n_eca.yaml", r"write yolov5nu_eca\.yaml"),
+        ("yolo11n_p2-seg.yaml", "p2 does not go with -seg"),
         ("yolo11z_eca.yaml", "a scale"),
-        ("yolo11n_mnv1_mnv2.yaml", "one trunk"),
-        ("yolo26n_mnv2-p2.yaml", "does not go with -p2"),
+        ("yolo11n_mnv1_mnv2.yaml", "one backbone"),
+        ("yolo26n_mnv2-p6.yaml", "does not go with -p6"),
         ("yolo11n_eca-seg-obb.yaml", "has no yolo11-seg-obb.yaml"),
     ],
 )
@@ -142,7 +172,7 @@ def test_a_wrong_name_is_explained(name, cause):
         YOLO(name)
 
 
-@pytest.mark.parametrize("name", ["yolo11n-mine.yaml", "models/yolo11n_eca.yaml", "eca.yaml"])
+@pytest.mark.parametrize("name", ["yolo11n-mine.yaml", "models/yolo11n_eca.yaml", "eca.yaml", "yolov10n-seg.yaml"])
 def test_other_missing_files_stay_missing(name):
     with pytest.raises(FileNotFoundError):
         YOLO(name)
@@ -155,4 +185,5 @@ def test_a_local_file_wins(file, tmp_path):
 
 
 def test_no_stock_name_is_taken_for_a_variant():
-    assert not [path.name for path in ROOT.rglob("*.yaml") if Variant.is_meant(path.name)]
+    names = [path.name for path in ROOT.rglob("*.yaml") if Variant.is_meant(path.name)]
+    assert all(name.endswith("-p2.yaml") and VARIANT_KEY not in tasks.yaml_model_load(name) for name in names)

@@ -1,6 +1,7 @@
 """Reading a row's arguments. Public YAMLs often state channels there, which our blocks take from their input."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,16 +13,18 @@ LARGEST_REDUCTION = 32
 LARGEST_KERNEL = 15
 FEWEST_CHANNELS = 8  # the host rounds widths to multiples of this
 
+_EXAMPLES = {"ECA": {"kernel_size": 5}, "scSE": {"reduction": 16}, "SimAM": {"e_lambda": 0.0001}}
+
 Scale = Callable[[int], int]  # from a channel count as written to the model's
 
 
 def split_arguments(arguments: Sequence[Any], model: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
     """Positional arguments, then an optional mapping of named ones."""
     words = {"None": None} | {key: model[key] for key in ("nc", "anchors") if key in model}
-    values: list[Any] = [words.get(value, value) if isinstance(value, str) else value for value in arguments]
+    values: list[Any] = [words.get(one, _number(one)) if isinstance(one, str) else one for one in arguments]
     settings: dict[str, Any] = {}
     while values and isinstance(values[-1], dict):  # `[a: 1, b: 2]` without braces is two mappings
-        settings |= values.pop()
+        settings |= {name: _number(value) for name, value in values.pop().items()}
     return values, settings
 
 
@@ -32,6 +35,8 @@ def gate_arguments(name: str, arguments: list[Any], channels: int, scale: Scale)
     if name == "TimmAttention" and len(words) != 1:
         raise InsulatorError(f"it takes the name of one timm block, as in {line([-1, 1, name, ['cbam']])}")
 
+    if name == "SimAM" and numbers and isinstance(numbers[-1], float):  # its lambda, which is never a channel count
+        return [*gate_arguments(name, numbers[:-1], channels, scale), numbers[-1]]
     if all(type(number) is int and number > 0 for number in numbers):
         if len(numbers) == 1 and _is_setting(name, numbers[0], channels):
             return numbers
@@ -41,10 +46,10 @@ def gate_arguments(name: str, arguments: list[Any], channels: int, scale: Scale)
                 return [*words, *rest]
         if not numbers:
             return words
-    example = {"ECA": {"kernel_size": 5}, "scSE": {"reduction": 16}, "TimmAttention": {"rd_ratio": 0.25}}[name]
+    by_name = f"{name}, {line([_EXAMPLES[name]])}" if name in _EXAMPLES else "in a mapping, as timm's class calls it"
     raise InsulatorError(
         f"its input has {channels} channels, and {arguments} could be misread. If that is a channel count, leave it "
-        f"out: {name}, {line(words)}. Otherwise name it: {name}, {line([*words, example])}"
+        f"out: {name}, {line(words)}. Otherwise name it: {by_name}"
     )
 
 
@@ -70,6 +75,11 @@ def sum_width(arguments: list[Any], in_channels: list[int], scale: Scale) -> int
     if not counts or unchanged or counts[-1] == widest:
         return widest
     return counts[1] if len(counts) == 2 and counts[0] == widest else scale(counts[-1])
+
+
+def _number(value: Any) -> Any:
+    """YAML reads `1e-4` as text, which the host takes for the number."""
+    return float(value) if isinstance(value, str) and re.fullmatch(r"-?\d+(\.\d*)?[eE][-+]?\d+", value) else value
 
 
 def _is_setting(name: str, number: int, channels: float = math.inf) -> bool:

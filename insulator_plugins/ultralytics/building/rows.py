@@ -22,7 +22,8 @@ from insulator_plugins.ultralytics.building.yaml_text import line
 from insulator_plugins.ultralytics.head import PluginDetect
 from insulator_plugins.zoo.specs import HEAD_ROWS
 
-GATES = {"scSE": ours.scSE, "ECA": ours.ECA, "TimmAttention": ours.TimmAttention}  # keep their input's channels
+# These keep their input's channels.
+GATES = {"scSE": ours.scSE, "ECA": ours.ECA, "SimAM": ours.SimAM, "TimmAttention": ours.TimmAttention}
 CONVOLUTIONS = {"CBR": ours.CBR, "CBH": ours.CBH, "DBRCBR": ours.DBRCBR, "BCSP": ours.BCSP}
 FUSIONS = ("BiFPN_Concat", "BiFPN_Add")
 SPP_ROW = "YOLOv4SPP"  # the host has an `SPP` of its own, with convolutions
@@ -58,6 +59,8 @@ def build(row: Sequence[Any], inputs: Sequence[Level], host: StockParser, model:
     if name == "Separable":
         if not (args and isinstance(args[0], str) and is_stock_name(args[0])):
             raise InsulatorError("its arguments are a stock block and that block's own, as in [C3k2, 512, false]")
+        if args[0] == "Conv":
+            raise InsulatorError(f"for a Conv, write {line([source, repeats, 'DBRCBR', row[3][1:4]])}")
         return make_separable(host.layer([source, repeats, args[0], row[3][1:]], channels))
     if name in GATES:
         args = gate_arguments(name, args, channels, host.width)
@@ -77,8 +80,8 @@ def _neck(name: str, source: Any, inputs: Sequence[Level], args: list[Any], sett
     strides = [level.stride for level in inputs]
     if name == "BiFPN" and len(strides) > len(set(strides)) == 1:  # public YAMLs also give this name to one node
         raise InsulatorError(
-            f"its inputs have strides {strides}, but BiFPN is a whole neck. It takes one row for each level, finest "
-            f"first, as in {line([[4, 6, 9], 1, name, [{'width': 128}]])}. To fuse maps of one size, write "
+            f"its inputs have strides {strides}, but BiFPN is a whole neck, whose `from` has one row for each level, "
+            "finest first. To fuse maps of one size, write "
             + " or ".join(line([source, 1, fusion, []]) for fusion in FUSIONS)
         )
     return NECKS[name](inputs, *args, **settings)
@@ -87,7 +90,7 @@ def _neck(name: str, source: Any, inputs: Sequence[Level], args: list[Any], sett
 def _fusion(name: str, inputs: Sequence[Level], args: list[Any], host: StockParser) -> nn.Module:
     in_channels, strides = [level.channels for level in inputs], [level.stride for level in inputs]
     if len(inputs) < 2:
-        raise InsulatorError(f"it takes two or more inputs, as in {line([[-1, 6], 1, name, []])}")
+        raise InsulatorError("it takes two or more inputs: make `from` a list of rows whose maps are of one size")
     if len(set(strides)) > 1:
         raise InsulatorError(
             f"its inputs have strides {strides}, and must be of one size: check `from`, or resize one with an "

@@ -19,7 +19,7 @@ def make_separable(block: nn.Module) -> nn.Module:
         if type(child) is Conv and child.conv.kernel_size != (1, 1) and child.conv.groups == 1
     ]
     if not dense:
-        raise InsulatorError("it takes a block of bottlenecks, such as C2f or C3k2. For a Conv, write DBRCBR")
+        raise InsulatorError("it takes a block of bottlenecks, such as C2f or C3k2")
     for bottleneck, name, child in dense:
         conv = child.conv
         depthwise = Conv(conv.in_channels, conv.in_channels, conv.kernel_size, g=conv.in_channels, act=child.act)

@@ -25,13 +25,14 @@ class StockParser:
         """What the host builds for a stock row whose inputs have these channels."""
         # The host chooses a head's design by the kinds of block that it has met on the way.
         earlier = list(self._first_of_each_kind.values()) if is_head else []
-        self._first_of_each_kind.setdefault(row[2], (row, channels))
         rows: list[Any] = []
         for (_, *rest), inputs in [*earlier, (row, channels)]:
             start = len(rows)
             rows += [[-1, 1, "Index", [count, 0]] for count in (inputs if isinstance(inputs, list) else [inputs])]
             rows.append([list(range(start, len(rows))) if isinstance(inputs, list) else -1, *rest])
-        return self.parse(rows)[-1]
+        layer = self.parse(rows)[-1]
+        self._first_of_each_kind.setdefault(row[2], (row, channels))
+        return layer
 
     def width(self, channels: int) -> int:
         """A channel count at the model's scale."""

@@ -1,6 +1,7 @@
 """Building a model from its YAML or its name. One without plugin rows takes the stock path untouched."""
 
 import copy
+import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -27,11 +28,11 @@ def yaml_rows(tasks: Any) -> None:
         as_written = copy.deepcopy(model)  # the host edits the rows as it reads them
         try:
             return stock(model, channels, *args, **kwargs)
-        except Exception:
+        except Exception as error:
             if is_supported():
-                from insulator_plugins.ultralytics.building.parser import blame_a_row
+                from insulator_plugins.ultralytics.building.parser import explain
 
-                blame_a_row(parse_quietly, as_written)
+                explain(error, parse_quietly, as_written, channels)
             raise
 
 
@@ -42,9 +43,11 @@ def row_errors(tasks: Any) -> None:
             return stock(model, *args, **kwargs)
         except RuntimeError as error:  # stock rows that do not fit show it only in the host's probe for strides
             if hasattr(model, "model"):
-                from insulator_plugins.ultralytics.building.parser import blame_a_layer
+                from insulator_plugins.ultralytics.building.parser import explain
 
-                blame_a_layer(model, error)
+                channels, parse = model.yaml.get("channels", 3), inspect.unwrap(tasks.parse_model)
+                with _restoring_default_activation(tasks):
+                    explain(error, lambda rows: parse(rows, channels, False)[0], model.yaml, channels)
             raise
 
 

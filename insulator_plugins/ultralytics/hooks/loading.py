@@ -7,7 +7,7 @@ import torch
 
 from insulator_plugins.ultralytics.hooks.patch import wraps
 from insulator_plugins.ultralytics.host import log, require_hooks, require_supported
-from insulator_plugins.ultralytics.layers import detector_in, our_layers, plugin_head
+from insulator_plugins.ultralytics.layers import detector_in, has_shifted_rows, needs_plugin, our_layers, plugin_head
 from insulator_plugins.zoo.weights import shipped
 
 # The first name that our checkpoints look up, in the host's own module. Where the plugin is absent, the error
@@ -21,14 +21,14 @@ def missing_plugin_guard(tasks: Any) -> None:
 
     @wraps(tasks, "BaseModel.__getstate__")
     def put_the_guard_first(stock: Callable[..., Any], model: Any) -> Any:
-        return {"_insulator_guard": guard, **stock(model)} if our_layers(model) else stock(model)
+        return {"_insulator_guard": guard, **stock(model)} if needs_plugin(model) else stock(model)
 
 
 def weight_transfer(tasks: Any) -> None:
     @wraps(tasks, "BaseModel.load")
     def transfer_weights(stock: Callable[..., Any], model: Any, weights: Any, *args: Any, **kwargs: Any) -> Any:
         source = _model_in(weights)
-        if not our_layers(model) and not our_layers(source):
+        if not (has_shifted_rows(model) or has_shifted_rows(source)):
             return stock(model, weights, *args, **kwargs)
         from insulator_plugins.ultralytics.classes import classes_by_name
         from insulator_plugins.ultralytics.transfer import aligned

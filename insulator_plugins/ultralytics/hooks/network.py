@@ -18,8 +18,10 @@ def loss(tasks: Any) -> None:
         if (head := plugin_head(model)) is None:
             return stock(model, *args, **kwargs)
         from insulator_plugins.ultralytics.head import Criterion
+        from insulator_plugins.ultralytics.training.box_loss import box_loss_of
 
-        return Criterion(head, dict(getattr(model, "args", {})), getattr(model, "class_weights", None))
+        arguments, class_weights = dict(getattr(model, "args", {})), getattr(model, "class_weights", None)
+        return Criterion(head, arguments, class_weights, box_loss_of(model))
 
 
 def fast_cpu_training(tasks: Any) -> None:

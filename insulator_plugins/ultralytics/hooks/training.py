@@ -8,7 +8,7 @@ from insulator_plugins.errors import InsulatorError
 from insulator_plugins.ultralytics.arguments import ARGUMENTS, RECIPE_KEY
 from insulator_plugins.ultralytics.hooks.patch import wraps
 from insulator_plugins.ultralytics.host import require_hooks
-from insulator_plugins.ultralytics.layers import detector_in, is_our_layer, our_layers
+from insulator_plugins.ultralytics.layers import detector_in, is_our_layer, needs_plugin, our_layers
 
 
 def run_events(trainer_module: Any) -> None:
@@ -71,7 +71,7 @@ def distillation(distill: Any) -> None:
 def _involves_the_plugin(trainer: Any) -> bool:
     model = detector_in(trainer.model)
     has_arguments = any(hasattr(trainer.args, name) for name in ARGUMENTS)
-    return has_arguments or RECIPE_KEY in getattr(model, "yaml", ()) or bool(our_layers(model))
+    return has_arguments or RECIPE_KEY in getattr(model, "yaml", ()) or needs_plugin(model)
 
 
 def _check_distillation(model: Any) -> None:

@@ -25,6 +25,7 @@ class Recipe:
     warmup_start: float = 0.0
     linear_bias_lr: bool = False
     cpu_bf16: bool = False
+    box_loss: str | None = None  # the criterion reads it
 
     def __post_init__(self) -> None:
         self._check()

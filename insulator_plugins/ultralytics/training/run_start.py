@@ -12,6 +12,7 @@ from insulator_plugins.nn.pretrained import PretrainedBackbone, is_untrained
 from insulator_plugins.ultralytics.arguments import RECIPE_KEY, TRAINING_ARGUMENTS
 from insulator_plugins.ultralytics.host import log
 from insulator_plugins.ultralytics.layers import detector_in, our_layers, plugin_head
+from insulator_plugins.ultralytics.training.box_loss import box_loss_of
 from insulator_plugins.ultralytics.training.recipe import Recipe
 
 
@@ -19,6 +20,8 @@ def prepare_model(trainer: Any, model: Any) -> None:
     """Before the host copies the model for its moving average, and from the first GPU to the others."""
     if our_layers(model):
         _check_arguments(trainer.args, model)
+    if trainer.resume or getattr(trainer.args, "box_loss", None) is not None:
+        box_loss_of(model, getattr(trainer.args, "box_loss", None))  # fail now, before the photos are scanned
     asked = vars(trainer.args).pop("imagenet", None)
     trunks: list[Any] = [layer for layer in our_layers(model) if isinstance(layer, PretrainedBackbone)]
     if asked and not trunks:

@@ -1,6 +1,6 @@
 """A YAML's rows with links in place of numbers, so that rows can come and go."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 
@@ -11,6 +11,10 @@ class Row:
     arguments: list[Any]
     repeats: int = 1
 
+    def copy(self, inputs: list["Row"], width: int | None = None) -> "Row":
+        """The same module on other inputs. `width` replaces its first argument, the output channels."""
+        return replace(self, inputs=inputs, arguments=[width or self.arguments[0], *self.arguments[1:]])
+
 
 class Graph:
     def __init__(self, model: dict[str, Any]) -> None:
@@ -19,14 +23,14 @@ class Graph:
             sources = source if isinstance(source, list) else [source]
             self.rows.append(Row([self.rows[one] for one in sources if self.rows], module, arguments, repeats))
         backbone = self.rows[: len(model["backbone"])]
-        self.neck = self.rows[len(backbone) : -1]  # the stock rows only
+        self.neck = self.rows[len(backbone) : -1]  # without the rows that `insert_after` adds
         self.backbone_end = backbone[-1]
         # What the neck reads from the backbone, finest first.
         self.taps = [row for row in backbone if any(row in reader.inputs for reader in self.neck)]
 
-    def insert_after(self, row: Row, module: str, readers: list[Row] | None = None) -> Row:
+    def insert_after(self, row: Row, module: str, arguments: list[Any], readers: list[Row] | None = None) -> Row:
         """A new row that reads `row`, and that `readers` read in its place. By default all do."""
-        new = Row([row], module, [])
+        new = Row([row], module, list(arguments))
         self.redirect(row, new, readers)
         self.rows.insert(self.rows.index(row) + 1, new)
         if row is self.backbone_end:
