@@ -9,9 +9,10 @@ import torch
 from torch import Tensor, nn
 from ultralytics.nn.modules import C2f, Concat, Conv, Detect
 
-from insulator_plugins.nn import ECA, TimmAttention, TimmBackbone, WeightedConcat, scSE
+from insulator_plugins.nn import ECA, SimAM, TimmAttention, TimmBackbone, WeightedConcat, scSE
 from insulator_plugins.nn.level_pairing import level_strides, paired_by_stride
-from insulator_plugins.ultralytics.layers import our_layers
+from insulator_plugins.nn.user_block import UserBlock
+from insulator_plugins.ultralytics.layers import has_shifted_rows
 
 Pairs = tuple[tuple[int, int], ...]
 
@@ -21,7 +22,7 @@ _PROBE_SIDE = 128
 
 def load_paired(model: Any, source: Any, *, verbose: bool = True) -> None:
     """`model.load(source)`, with paired layers also between two stock models, which the plugin's hook leaves alone."""
-    is_hooked = our_layers(model) or our_layers(source)
+    is_hooked = has_shifted_rows(model) or has_shifted_rows(source)
     model.load(source if is_hooked else aligned(source, model), verbose=verbose)
 
 
@@ -38,6 +39,10 @@ def aligned(source: Any, target: Any) -> Any:
                 layers[index] = _widened(layers[index], new[index], fusion.by_channel(torch.tensor(known)))
         if _levels(old[counterpart]) != _levels(new[index]):
             layers[index] = _Renumbered(old[counterpart], weights_for(new[index], old[counterpart]))
+        elif isinstance(old[counterpart], UserBlock) != isinstance(new[index], UserBlock):
+            prefix = "block." if isinstance(new[index], UserBlock) else ""
+            weights = {prefix + key: tensor for key, tensor in _inner(layers[index]).state_dict().items()}
+            layers[index] = _Renumbered(layers[index], weights)
     view = copy.copy(source)
     view._modules = {"model": nn.Sequential(*layers)}
     return view
@@ -69,7 +74,7 @@ class _Renumbered(nn.Module):
 def _pair(source: Any, target: Any) -> dict[int, int]:
     """For `target`'s layers, their counterparts in `source`: the pairing, in order, under which most tensors fit."""
     old, new = list(source.model), list(target.model)
-    old_shapes, new_shapes = ([_shapes(layer.state_dict()) for layer in layers] for layers in (old, new))
+    old_shapes, new_shapes = ([_shapes(_inner(layer).state_dict()) for layer in layers] for layers in (old, new))
     old_kinds, new_kinds = ([_kind(layer) for layer in layers] for layers in (old, new))
     # In a neck of one width, only the stride tells a level's rows from its neighbour's.
     old_strides, new_strides = ({}, {}) if old_shapes == new_shapes else (_row_strides(source), _row_strides(target))
@@ -104,6 +109,10 @@ def _row_strides(model: Any) -> dict[int, int]:
     return {index: _PROBE_SIDE // x.shape[-1] for index, x in outputs.items() if isinstance(x, Tensor)}
 
 
+def _inner(layer: nn.Module) -> nn.Module:
+    return layer.block if isinstance(layer, UserBlock) else layer
+
+
 def _shapes(weights: dict[str, Tensor]) -> set[tuple[str, torch.Size]]:
     return {(name, tensor.shape) for name, tensor in weights.items()}
 
@@ -112,6 +121,9 @@ def _kind(layer: Any) -> Any:
     """Equal for layers whose tensors mean the same."""
     if isinstance(layer, nn.Sequential):  # how often a row repeats depends on the scale
         return _kind(layer[0])
+    if isinstance(layer, UserBlock):  # a subclass of a stock block takes that block's weights, where they fit
+        stock = [kind for kind in type(layer.block).__mro__ if kind.__module__.startswith("ultralytics.")]
+        return C2f if C2f in stock else next(iter(stock), type(layer.block))
     if isinstance(layer, Conv):
         return Conv, layer.conv.kernel_size, layer.conv.stride
     if isinstance(layer, TimmBackbone):
@@ -131,7 +143,7 @@ def _inputs(layers: list[Any], index: int) -> list[int]:
     """As `sources`, but looking through attention rows."""
     found = []
     for source in sources(layers, index):
-        while source >= 0 and _kind(layers[source]) in (ECA, scSE, TimmAttention):
+        while source >= 0 and _kind(layers[source]) in (ECA, scSE, SimAM, TimmAttention):
             source = sources(layers, source)[0]
         found.append(source)
     return found

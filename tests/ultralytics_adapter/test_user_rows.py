@@ -24,8 +24,8 @@ STOCK = [[-1, 1, "Conv", [256, 3, 8]], [-1, 1, "Conv", [256, 3, 2]]]
 REST = [[-1, 1, "Conv", [64]], [[-1], 1, "Detect", ["nc"]]]
 
 
-def yaml_with(*rows):
-    return write_yaml(Path("mine.yaml"), STOCK, [*rows, *REST], width_multiple=0.25, depth_multiple=0.5)
+def yaml_with(*rows, **keys):
+    return write_yaml(Path("mine.yaml"), STOCK, [*rows, *REST], width_multiple=0.25, depth_multiple=0.5, **keys)
 
 
 @pytest.mark.parametrize(
@@ -87,6 +87,18 @@ def test_it_keeps_a_checkpoints_weights_starts_as_the_identity_and_learns():
     torch.testing.assert_close(ours(image)[0], stock(image)[0], rtol=0, atol=0)
     ours.train()(image)["scores"].square().sum().backward()
     assert ours.model[2].share.grad != 0
+
+
+@pytest.mark.parametrize(("name", "scale"), [("C3k2", "n"), ("C3k2", "m"), ("C3", "n")])
+def test_a_subclass_of_a_stock_block_takes_its_weights_and_gives_them_back(name, scale, user_file):
+    user_file.write_text(f"from ultralytics.nn.modules import {name}\nclass Mine({name}): pass\n", encoding="utf-8")
+    rows = ([-1, 4, one, [512, False]] for one in (name, "my_code.Mine", name))
+    stock, ours, back = (YOLO(yaml_with(row, scales={scale: [0.5, 0.25, 1024]})) for row in rows)
+    ours.model.load(eager(stock).model)
+    back.model.load(ours.model)
+    image = torch.rand(1, 3, 64, 64)
+    for model in (ours.model, back.model):
+        torch.testing.assert_close(model.eval()(image)[0], stock.model(image)[0], rtol=0, atol=0)
 
 
 def test_fusing_beside_our_layers_changes_nothing():

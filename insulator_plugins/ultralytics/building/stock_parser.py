@@ -18,6 +18,10 @@ class StockParser:
         if model.get("scales") and not model.get("scale"):
             self._model = model | {"scale": next(iter(model["scales"]))}  # as the host assumes, with a warning
 
+    @property
+    def scale(self) -> str | None:
+        return self._model.get("scale")
+
     def parse(self, rows: list[Any]) -> Any:
         return self._stock_parse({**self._model, "backbone": copy.deepcopy(rows), "head": []})
 
