@@ -67,9 +67,14 @@ POWERSHELL = Shell(
 CMD = Shell("cmd", '"{}"'.format, 'set "{name}={unopened} && ')
 
 
+def shells() -> tuple[Shell, ...]:
+    """Those of this system, the most usual first."""
+    return (POWERSHELL, CMD) if sys.platform == "win32" else (POSIX,)
+
+
 def pasteable(command: Callable[[Shell], str]) -> str:
     """A command, indented, for this system's shell. On Windows it is given for each of the two, if they differ."""
-    lines = {shell.name: command(shell) for shell in ((POWERSHELL, CMD) if sys.platform == "win32" else (POSIX,))}
+    lines = {shell.name: command(shell) for shell in shells()}
     if len(distinct := set(lines.values())) == 1:
         return f"  {distinct.pop()}"
     return "\n".join(f"  in {name}:\n    {line}" for name, line in lines.items())

@@ -7,7 +7,7 @@ import typer
 
 from insulator_plugins.cli._tile_options import TileSize, chosen_tile_size
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.terminal import printable
+from insulator_plugins.terminal import printable, shells
 from insulator_plugins.zoo.weights import DEFAULT_FOR_INSPECTION
 
 
@@ -63,7 +63,7 @@ def inspect(
         float32=float32,
         log=say,
     )
-    next_steps = f"Open {out / PAGE}", f"Review with: insulator review {out}"
+    next_steps = f"Open {out / PAGE}", f"Review with: insulator review {shells()[0].word(out)}"
     for line in (*summary(done.photos, done.manifest), *done.warnings, *done.unwritten, *next_steps):
         say(line)
     if any(result.status in NOT_INSPECTED for result in done.photos):

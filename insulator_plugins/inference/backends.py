@@ -1,5 +1,7 @@
 """The ways to run a detector. Networks with one of our heads run in PyTorch or OpenVINO, and others in Ultralytics."""
 
+import os
+import sys
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -22,6 +24,7 @@ from insulator_plugins.detection.soft_nms import SoftNMS, parse_soft_nms
 from insulator_plugins.errors import InsulatorError, require_extra
 from insulator_plugins.imaging.detections import Detections, from_rows
 from insulator_plugins.imaging.letterbox import letterbox
+from insulator_plugins.imaging.photos import open_photo
 from insulator_plugins.nn.cpu_kernels import fast_pointwise
 from insulator_plugins.nn.folding import fold_batch_norms
 from insulator_plugins.offline import disable_telemetry
@@ -32,8 +35,10 @@ Forward = Callable[[Tensor], Sequence[Tensor]]  # From images to the head's raw 
 
 _MAX_DETECTIONS = 300  # In one picture, as in Ultralytics.
 _SMALLEST_WORTH_IT = 1_000_000  # Parameters. A smaller network takes less time than decoding the photo.
-_TRACED_SHAPE, _PROBE_SHAPE = (1, 3, 128, 128), (1, 3, 192, 320)  # Unlike, to show up a size that was built in.
-_BOX_TOLERANCE, _SCORE_TOLERANCE = 1, 0.05  # Pixels on average, and any one score.
+PROBE = Path(__file__).with_name("probe.jpg")  # A string with a broken disc, from `insulator render`.
+_TRACED_SHAPE = (1, 3, 128, 128)  # Unlike the probe's, to show up a size that was built in.
+# Pixels on average, any one score, and logits on average, which also judge a model that finds nothing in the probe.
+_BOX_TOLERANCE, _SCORE_TOLERANCE, _LOGIT_TOLERANCE = 1, 0.05, 0.25
 
 
 class Backend(Protocol):
@@ -132,7 +137,7 @@ class NetworkBackend:
 
     def _speed_up(self, network: nn.Module) -> None:
         """Takes the fastest way at hand that gives nearly what plain PyTorch gives."""
-        probe = torch.rand(_PROBE_SHAPE, generator=torch.Generator().manual_seed(0))
+        probe = torch.from_numpy(np.array(open_photo(PROBE))).permute(2, 0, 1)[None] / 255
         true_boxes, true_scores = self._predict(self._forward, probe)
         for runtime, make in (("OpenVINO", through_openvino), ("PyTorch in bfloat16 on cpu", in_bfloat16)):
             with suppress(Exception):  # Whatever a library cannot convert, plain PyTorch still runs.
@@ -140,7 +145,8 @@ class NetworkBackend:
                     continue
                 boxes, scores = self._predict(forward, probe)
                 box_error, score_error = (boxes - true_boxes).abs().mean(), (scores - true_scores).abs().max()
-                if box_error < _BOX_TOLERANCE and score_error < _SCORE_TOLERANCE:
+                logit_error = (scores.logit(1e-7) - true_scores.logit(1e-7)).abs().mean()
+                if box_error < _BOX_TOLERANCE and score_error < _SCORE_TOLERANCE and logit_error < _LOGIT_TOLERANCE:
                     self.runtime, self._forward = runtime, forward
                     return
 
@@ -149,6 +155,10 @@ def through_openvino(network: nn.Module) -> Forward | None:
     if not find_spec("openvino"):
         return None
     disable_telemetry()
+    if sys.platform == "win32":
+        # Virtual machines that claim AMX crash in it. Ultralytics falls back to float32
+        # there; this keeps AVX-512's bfloat16, whose results the probe checks.
+        os.environ.setdefault("ONEDNN_MAX_CPU_ISA", "AVX512_CORE_FP16")
     import openvino
 
     with warnings.catch_warnings():

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import torch
 from support import REPOSITORY
 from ultralytics import YOLO
 
@@ -50,10 +51,36 @@ def test_a_faster_runtime_keeps_the_findings_and_leaves_no_trace(plain, runtime,
     assert (list(tmp_path.iterdir()), capfd.readouterr().out) == ([], "")
 
 
-def test_a_faster_runtime_with_other_outputs_is_not_taken(monkeypatch):
+@pytest.mark.parametrize("weights", [WEIGHTS, Path("insulator_base.pt")])
+def test_the_probe_shows_a_string_and_a_defect(weights):
+    (found,) = load_model(weights, device="cpu", float32=True).detect([open_photo(backends.PROBE)], 320, 0.25)
+    assert set(found.labels.tolist()) >= {0, 1}
+
+
+@pytest.mark.parametrize("fault", ["boxes", "no scores", "no defects", "NaN"])
+def test_a_faster_runtime_with_other_outputs_is_not_taken(fault, monkeypatch):
+    rows = {"boxes": slice(4), "no defects": slice(5, 6)}.get(fault, slice(4, None))
+
+    def faulty(network):
+        def forward(images):
+            maps = network(images)
+            for raw in maps:
+                raw[:, rows] += {"boxes": 3, "NaN": float("nan")}.get(fault, -100)
+            return maps
+
+        return forward
+
     monkeypatch.setattr(backends, "through_openvino", lambda network: None)
-    monkeypatch.setattr(backends, "in_bfloat16", lambda network: lambda images: [raw + 3 for raw in network(images)])
+    monkeypatch.setattr(backends, "in_bfloat16", faulty)
     assert "float32" in load_model(WEIGHTS, device="cpu").runtime
+
+
+def test_nor_is_it_for_a_model_that_finds_nothing_in_the_probe(monkeypatch):
+    monkeypatch.setattr(backends, "_SMALLEST_WORTH_IT", 0)
+    monkeypatch.setattr(backends, "through_openvino", lambda network: None)
+    silence = torch.tensor([0, 0, 0, 0, -100, -100]).view(6, 1, 1)
+    monkeypatch.setattr(backends, "in_bfloat16", lambda network: lambda x: [raw + silence for raw in network(x)])
+    assert "float32" in load_model(REPOSITORY / "tests/stored/fused_0.2.pt", device="cpu").runtime
 
 
 @pytest.mark.parametrize("soft_nms", [False, True])
