@@ -1,5 +1,6 @@
 """The host's optimizer, with the learning rates that the core declares."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +11,10 @@ from mmengine.runner import Runner
 
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.mmdet.registry import register
-from insulator_plugins.nn.fine_tuning import fine_tuning_scales, hold_statistics, is_trained_throughout
+from insulator_plugins.nn import fine_tuning
 from insulator_plugins.nn.layer_decay import apply_lr_scales, describe_lr_scales, layer_decay
+
+_KEPT = "insulator_kept_classes"  # in the runner's messages, which a resumed run gets back
 
 
 @register(HOOKS)
@@ -21,6 +24,7 @@ class LearningRatesHook(Hook):
 
     Args:
         fine_tune: for trained weights and few photos: slow every layer down, and hold BatchNorm's statistics.
+            It also keeps what they know of classes that have no box in those photos.
     """
 
     fine_tune: bool = False
@@ -30,7 +34,7 @@ class LearningRatesHook(Hook):
         if not isinstance(wrapper, OptimWrapper) or wrapper is getattr(self, "done", None):
             return
         self.done = wrapper
-        if not (scales := (fine_tuning_scales if self.fine_tune else layer_decay)(runner.model)):
+        if not (scales := (fine_tuning.fine_tuning_scales if self.fine_tune else layer_decay)(runner.model)):
             return
         for group in wrapper.param_groups:  # the schedulers have taken their first step, and start again below
             group["lr"] = group.pop("initial_lr", group["lr"])
@@ -42,9 +46,25 @@ class LearningRatesHook(Hook):
         runner.logger.info(describe_lr_scales(scales))
 
     def before_train(self, runner: Runner) -> None:
-        if self.fine_tune and not is_trained_throughout(runner.model):
+        if self.fine_tune and not fine_tuning.is_trained_throughout(runner.model):
             raise InsulatorError("fine_tune=True needs weights in load_from that have every layer and every class.")
+        dataset, hub = runner.train_dataloader.dataset, runner.message_hub
+        if runner.iter == 0 and runner.cfg.get("load_from"):
+            hub.update_info(_KEPT, fine_tuning.classes_to_keep(runner.model, set(_labels(dataset))))
+        if kept := hub.get_info(_KEPT):
+            fine_tuning.keep_classes(runner.model, kept)
+            line = fine_tuning.describe_kept([dataset.metainfo["classes"][n] for n in kept], self.fine_tune)
+            if self.fine_tune:
+                fine_tuning.tether(runner.optim_wrapper.optimizer)
+                runner.logger.info(line)
+            else:
+                runner.logger.warning(f"{line} To keep them, set default_hooks.learning_rates.fine_tune=True.")
 
     def before_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None) -> None:
         if self.fine_tune:  # the loops call `train()` after their own hooks
-            hold_statistics(runner.model)
+            fine_tuning.hold_statistics(runner.model)
+
+
+def _labels(dataset: Any) -> Iterator[int]:
+    for index in range(len(dataset)):
+        yield from (box["bbox_label"] for box in dataset.get_data_info(index).get("instances", ()))

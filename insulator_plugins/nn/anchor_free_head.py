@@ -20,6 +20,7 @@ class AnchorFreeHead(Head):
     """
 
     gains: ClassVar[dict[str, float]]  # of the loss's terms
+    kept_classes: Sequence[int] = ()  # the loss leaves their scores alone: see fine_tuning.py
 
     def decode_level(self, raw: Tensor, level: int) -> tuple[Tensor, Tensor]:
         cells = self._level_cells(raw, level)
@@ -40,15 +41,18 @@ class AnchorFreeHead(Head):
         box_loss: BoxLoss | None = None,
     ) -> dict[str, Tensor]:
         cells, smoothing = self.cells(maps), self.label_smoothing
+        if self.kept_classes:
+            counted = cells.logits.new_tensor([number not in self.kept_classes for number in range(self.num_classes)])
+            class_weights = counted if class_weights is None else counted * class_weights
         terms = aligned_loss(
             cells, targets, self.strides[0], label_smoothing=smoothing, class_weights=class_weights, box_loss=box_loss
         )
         return {name: self.gains[name] * term for name, term in terms.items()}
 
-    def has_new_class(self) -> bool:
-        """Whether a class's row is still as it was built: no weights had one of that name."""
+    def new_classes(self) -> list[int]:
+        """Those whose row is still as it was built: no weights had one of that name."""
         biases = self.class_outputs()[0].get_parameter("bias")[-self.num_classes :]
-        return bool((biases == self._class_prior(self.strides[0])).any())
+        return (biases == self._class_prior(self.strides[0])).nonzero().flatten().tolist()
 
     def _level_cells(self, raw: Tensor, level: int) -> Cells:
         values, stride = raw.float().flatten(2).transpose(1, 2), self.strides[level]

@@ -5,12 +5,14 @@ from copy import deepcopy
 import pytest
 import torch
 from mmdet.apis import DetInferencer
-from mmdet_adapter.harness import NO_VALIDATION, EachStep, make_runner
+from mmdet_adapter.harness import NO_VALIDATION, EachStep, log_of, make_runner
 from support import REPOSITORY
 
 from insulator_plugins import create_model
 from insulator_plugins.conversion import convert
-from insulator_plugins.datasets.prepare import Options, prepare
+from insulator_plugins.datasets.prepare import Options, prepare, prepare_samples
+from insulator_plugins.datasets.reading.source import read_source
+from insulator_plugins.datasets.samples import Remarks
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.zoo.weights import WEIGHTS
 
@@ -72,6 +74,18 @@ def test_fine_tuning_slows_every_layer_and_holds_the_statistics(scenes, tmp_path
     runner.train()
     assert steps.seen[0] == pytest.approx([0.1 * 0.0014 * 0.01])  # the warm-up starts at a hundredth
     assert torch.equal(lateral.norm.running_var, create_model("insulator_lite.pt").neck.laterals[0].norm.running_var)
+
+
+def test_fine_tuning_keeps_a_class_without_a_box(scenes, tmp_path):
+    samples, order = read_source(remarks := Remarks(scenes.parent))
+    options = Options(keep_split=True, renames={"missing disc": "broken"})
+    prepare_samples(samples, tmp_path / "data", remarks, options, order, ["pollution-flashover"])
+    options = {"load_from": converted("insulator_lite", tmp_path), "train_cfg.max_epochs": 1}
+    runner = make_runner("insulator_lite.py", tmp_path / "data", tmp_path / "run", options | FINE_TUNE | NO_VALIDATION)
+    heads = runner.train().bbox_head.head, create_model("insulator_lite.pt").head
+    after, before = (head.class_outputs()[0].bias for head in heads)
+    assert (after == before).tolist()[-3:] == [False, False, True]
+    assert "No training photo has a box of pollution-flashover: the run keeps" in log_of(runner)
 
 
 def test_fine_tuning_without_weights_is_refused(dataset, tmp_path):

@@ -1,5 +1,7 @@
 """Which layers learn how fast."""
 
+from pathlib import Path
+
 import pytest
 import torch
 import yaml
@@ -81,6 +83,21 @@ def test_other_runs_train_in_full(name, arguments, few, known_run, monkeypatch):
     before = statistics(model.model)[0].clone()
     assert rates_at_each_step(model, of_lite, 1, **known_run, **STEADY, **arguments) == [[FULL_RATE] * 3]
     assert not torch.equal(statistics(model.trainer.model)[0], before)
+
+
+def flashover_row(model):
+    return model.model[2].head.class_outputs()[0].weight[-1].float()
+
+
+def test_a_class_without_a_box_is_kept_beside_a_new_one_and_after_a_resume(known_run, host_log):
+    data = Path(known_run["data"])
+    names = ["insulator", "nest", "pollution-flashover"]
+    data.write_text(yaml.safe_dump(yaml.safe_load(data.read_bytes()) | {"names": names}), encoding="utf-8")
+    resumed = YOLO(train_until_interrupted("insulator_lite.pt", 1, **known_run | STEADY | {"epochs": 3}))
+    backbone, _, classes = rates_at_each_step(resumed, of_lite, 1, resume=True)[0]
+    assert backbone == pytest.approx(0.1 * classes)
+    torch.testing.assert_close(flashover_row(resumed.trainer.model), flashover_row(YOLO("insulator_lite.pt").model))
+    assert host_log.text.count("No training photo has a box of pollution-flashover: the run keeps") == 2
 
 
 def test_weights_that_were_trained_from_scratch_go_on_in_full(known_run):

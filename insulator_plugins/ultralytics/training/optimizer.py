@@ -3,26 +3,36 @@
 from collections.abc import Callable
 from typing import Any
 
-from insulator_plugins.nn.fine_tuning import fine_tuning_scales, hold_statistics, is_trained_throughout
+from insulator_plugins.nn import fine_tuning
 from insulator_plugins.nn.layer_decay import apply_lr_scales, describe_lr_scales, layer_decay
 from insulator_plugins.ultralytics.host import log
 from insulator_plugins.zoo.lineage import descends_from_shipped
 
 FINE_TUNING_KEY = "insulator_fine_tuning"  # in the model's YAML, so that a resumed run goes on as it began
+KEPT_KEY = "insulator_kept_classes"  # likewise
 FEW_PICTURES = 1000  # more than these can teach a model anew
 
 
 def build_optimizer(build: Callable[..., Any], trainer: Any, model: Any, name: str) -> Any:
     """`build` is the host's call, with all of its arguments."""
     if not trainer.resume:
-        model.yaml.pop(FINE_TUNING_KEY, None)
-        if str(name).lower() == "auto" and _is_fine_tuning(trainer, model):
-            model.yaml[FINE_TUNING_KEY] = True
-    if FINE_TUNING_KEY in model.yaml:
+        _plan_the_run(trainer, model, may_be_gentle=str(name).lower() == "auto")
+    is_gentle, kept = FINE_TUNING_KEY in model.yaml, model.yaml.get(KEPT_KEY, {})
+    free = fine_tuning.class_rows(model) if kept.get("beside_new") else set()
+    if is_gentle:
         log("Fine-tuning gently, with BatchNorm's statistics held. To train in full, name an optimizer and its lr0.")
-        optimizer, scales = build(iterations=0), fine_tuning_scales(model)  # for a short run, `auto` takes AdamW
+        optimizer = build(iterations=0)  # for a short run, `auto` takes AdamW
+        scales = {one: scale for one, scale in fine_tuning.fine_tuning_scales(model).items() if one not in free}
     else:
         optimizer, scales = build(), layer_decay(model)
+    if kept:
+        fine_tuning.keep_classes(model, kept["classes"])
+        log(
+            fine_tuning.describe_kept([trainer.data["names"][n] for n in kept["classes"]], is_gentle),
+            warning=not is_gentle,
+        )
+        if is_gentle:  # a resumed run is tethered to where it was stopped
+            fine_tuning.tether(optimizer, free)
     _keep_muon_to_matrices(optimizer.param_groups)
     for group in apply_lr_scales(optimizer, scales):
         if group.get("param_group") == "bias":  # the host warms those up from `warmup_bias_lr`, whatever their rate
@@ -35,12 +45,18 @@ def build_optimizer(build: Callable[..., Any], trainer: Any, model: Any, name: s
 def begin_training(model: Any) -> None:
     """Each time that the host has put the model into training mode."""
     if FINE_TUNING_KEY in model.yaml:
-        hold_statistics(model)
+        fine_tuning.hold_statistics(model)
 
 
-def _is_fine_tuning(trainer: Any, model: Any) -> bool:
-    is_few = len(trainer.train_loader.dataset) <= FEW_PICTURES
-    return is_few and is_trained_throughout(model) and descends_from_shipped(model)
+def _plan_the_run(trainer: Any, model: Any, may_be_gentle: bool) -> None:
+    for key in (FINE_TUNING_KEY, KEPT_KEY):  # of the run that made the weights
+        model.yaml.pop(key, None)
+    dataset, is_trained = trainer.train_loader.dataset, fine_tuning.is_trained_throughout(model)
+    labelled = {int(number) for photo in getattr(dataset, "labels", ()) for number in photo["cls"].flat}
+    if kept := fine_tuning.classes_to_keep(model, labelled):
+        model.yaml[KEPT_KEY] = {"classes": kept, "beside_new": not is_trained}
+    if may_be_gentle and (kept or (len(dataset) <= FEW_PICTURES and is_trained and descends_from_shipped(model))):
+        model.yaml[FINE_TUNING_KEY] = True
 
 
 def _keep_muon_to_matrices(groups: list[dict[str, Any]]) -> None:
