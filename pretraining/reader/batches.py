@@ -59,7 +59,7 @@ class Augmenter:
         is_drawn = _each(~is_empty) & ((source[..., 1] - HEIGHT / 2).abs() < HEIGHT / 2)[:, None]
         light, through = 2 * sampled[:, :3].square() * is_drawn, torch.where(is_drawn, sampled[:, 3:], 1)
 
-        pictures, clear = self._behind_bars(self._recoloured(self._backgrounds()) * through + self._recoloured(light))
+        pictures, clear = self._behind_bars(*self._laid_over_backgrounds(light, through, cut.is_askew))
         shade = self._blotches(2, 8, self._uniform(0, 0.4))
         pictures = (pictures * shade).clamp(1e-4, 1) ** _each(self._uniform(0.35, 0.7))
         haze = _each(self._uniform(0, 0.6) * self._happens(0.2))
@@ -101,6 +101,18 @@ class Augmenter:
         middle = discs[..., Disc.X].abs().argmin(2, keepdim=True)
         return discs[self.rows, discs[..., Disc.Y].gather(2, middle)[..., 0].abs().argmin(1)]
 
+    def _laid_over_backgrounds(self, light: Tensor, through: Tensor, is_askew: Tensor) -> tuple[Tensor, Tensor]:
+        """Some in patchy shade, and some with another string across them. Also how much of each pixel is clear."""
+        patches = (4 * (self._blotches(4, 20, self._uniform(0.5, 1)) - 1)).clamp(0, 1)
+        light = self._recoloured(light) * (1 - patches * _each(self._uniform(0.4, 0.85) * self._happens(0.25)))
+        other = torch.multinomial(is_askew + 1e-6, self.size, replacement=True)
+        other_light, other_through = light[other], through[other]
+        is_behind, is_in_front = (_each(self._happens(0.05) & is_askew[other]) for _ in range(2))
+        pictures = self._recoloured(self._backgrounds())
+        pictures = torch.where(is_behind, pictures * other_through + other_light, pictures) * through + light
+        pictures = torch.where(is_in_front, pictures * other_through + other_light, pictures)
+        return pictures, torch.where(is_in_front, (other_through.mean(1, keepdim=True) > 0.8).float(), 1)
+
     def _backgrounds(self) -> Tensor:
         """In linear light. Some are plain, and some have a grain as sharp and as large as the discs."""
         stored = self.stored["backgrounds"]
@@ -125,9 +137,8 @@ class Augmenter:
         mixing = mixing * self._uniform(-0.7, 0.7).exp()[:, None, None]
         return (mixing @ pictures.flatten(2)).view(-1, 3, STRIP_HEIGHT, STRIP_WIDTH).clamp(min=0)
 
-    def _behind_bars(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        """Steel and conductors across some strips, and their shadows. Also returns how much of each pixel is clear."""
-        clear = torch.ones_like(pictures[:, :1])
+    def _behind_bars(self, pictures: Tensor, clear: Tensor) -> tuple[Tensor, Tensor]:
+        """Steel and conductors across some strips, and their shadows."""
         is_crossed, steel = self._happens(0.42), self._uniform(0.03, 0.8)
         for _ in range(_BARS):
             angle, half_width = _each(self._uniform(-1.45, 1.45)), _each(self._uniform(-0.3, 2.7).exp())
