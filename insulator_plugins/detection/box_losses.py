@@ -35,7 +35,8 @@ def diou_loss(boxes: Tensor, wanted: Tensor) -> Tensor:
 def ciou_loss(boxes: Tensor, wanted: Tensor) -> Tensor:
     """Complete IoU (Zheng et al., 2020). torchvision's indexes by a mask, and is not finite for a box without area."""
     missed = 1 - iou(boxes, wanted)
-    apart = _squared_distance(boxes, wanted) / _squared_diagonal(boxes, wanted)
+    hull = _hull(boxes, wanted)
+    apart = _squared_distance(boxes, wanted) / (hull.square().sum(dim=-1) + EPS)
     shape = (2 / math.pi * (_diagonal_angle(boxes) - _diagonal_angle(wanted))).square()
     return missed + apart + shape * (shape / (missed + shape + EPS)).detach()
 
@@ -75,7 +76,8 @@ class WiseIoULoss:
         self.mean = latest if self.mean is None else self.mean.to(latest).lerp(latest, self.momentum)
         outlier = missed.detach() / (self.mean + EPS)
         focus = outlier / (self.delta * self.alpha ** (outlier - self.delta))
-        return focus * torch.exp(_squared_distance(boxes, wanted) / _squared_diagonal(boxes, wanted).detach()) * missed
+        diagonal = _hull(boxes, wanted).detach().square().sum(dim=-1)
+        return focus * torch.exp(_squared_distance(boxes, wanted) / (diagonal + EPS)) * missed
 
 
 def nwd_loss(boxes: Tensor, wanted: Tensor, constant: float = 12.8) -> Tensor:
@@ -144,10 +146,6 @@ class _UserLoss:
 def _hull(boxes: Tensor, wanted: Tensor) -> Tensor:
     """The size of the smallest box that holds both."""
     return torch.maximum(boxes[..., 2:], wanted[..., 2:]) - torch.minimum(boxes[..., :2], wanted[..., :2])
-
-
-def _squared_diagonal(boxes: Tensor, wanted: Tensor) -> Tensor:
-    return _hull(boxes, wanted).square().sum(dim=-1) + EPS
 
 
 def _squared_distance(boxes: Tensor, wanted: Tensor) -> Tensor:

@@ -40,9 +40,9 @@ class InsulatorDetector(SingleStageDetector):
         self.backbone = MODELS.build(backbone)
         self.neck = _build_after(self.backbone, neck)
         self.bbox_head = _build_after(self.neck, {**bbox_head, "train_cfg": train_cfg, "test_cfg": test_cfg})
-        if getattr(self.neck, "levels", None) and data_preprocessor:
+        if (levels := getattr(self.neck, "levels", None)) and data_preprocessor:
             padder = self.data_preprocessor
-            padder.pad_size_divisor = math.lcm(padder.pad_size_divisor, self.neck.levels[-1].stride)
+            padder.pad_size_divisor = math.lcm(padder.pad_size_divisor, levels[-1].stride)
 
     def extract_feat(self, batch_inputs: Tensor) -> Sequence[Tensor]:
         return super().extract_feat(in_fastest_layout(batch_inputs))

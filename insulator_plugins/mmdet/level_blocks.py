@@ -30,6 +30,7 @@ class LevelBlocks(BaseModule):
         in_channels, strides: of each level. By default, the neck's. `InsulatorDetector` gives its backbone's.
     """
 
+    neck: Any
     levels: list[Level] | None  # what it gives, unless that is up to a stock neck
 
     def __init__(

@@ -103,7 +103,7 @@ def _cure_for_name(row: list[Any], run: Run) -> str:
         if re.fullmatch(f"({pattern})(attention|block|layer|module)?", plain(name)):
             return _offer(". For timm's block, write ", [[source, repeats, "TimmAttention", [block]]], run)
     if "bifpn" in plain(name) and plain(name) != "bifpn":
-        fusions = [[source, 1, fusion, []] for fusion in ("BiFPN_Concat", "BiFPN_Add")]
+        fusions: list[list[Any]] = [[source, 1, fusion, []] for fusion in ("BiFPN_Concat", "BiFPN_Add")]
         return _offer(". For a weighted fusion, write ", fusions, run)
     layers = [key for key, value in vars(tasks).items() if isinstance(value, type)]
     known = {plain(key): key for key in (*layers, *ROW_NAMES)} | {"upsample": "nn.Upsample"}

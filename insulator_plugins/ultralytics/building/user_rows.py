@@ -24,7 +24,7 @@ def user_code_in(model: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[
         model: a model's YAML, such as a checkpoint's `yaml`.
         settings: arguments of `yolo train`.
     """
-    names = [*words_in(model), settings.get("box_loss")]
+    names: list[Any] = [*words_in(model), settings.get("box_loss")]
     return {name: user_code.load(name) for name in names if is_user_name(name)}
 
 
