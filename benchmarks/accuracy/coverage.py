@@ -9,9 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from insulator_plugins.comparison.intervals import gain, over_photos
-from insulator_plugins.comparison.matches import Matches
-from insulator_plugins.comparison.scores import measures, photos_behind, resampled
+from insulator_plugins.comparison.statistics import Matches, gain, measures, over_photos, photos_behind, resampled
 from insulator_plugins.imaging.detections import from_rows
 
 CLASSES = ("common", "rare")

@@ -13,7 +13,7 @@ import torch
 from torchvision.ops import box_iou
 from ultralytics import YOLO
 
-from insulator_plugins.comparison.dataset import Split, read_split
+from insulator_plugins.comparison.evaluate import Split, read_split
 
 SETTINGS = {
     "hard NMS": {"soft_nms": False},

@@ -17,9 +17,8 @@ from ultralytics.models.yolo.detect import DetectionTrainer
 from ultralytics.utils import YAML
 
 from benchmarks.accuracy.model_card import score
-from insulator_plugins.comparison.dataset import read_split
-from insulator_plugins.comparison.detecting import detect
-from insulator_plugins.comparison.intervals import over_photos
+from insulator_plugins.comparison.evaluate import detect, read_split
+from insulator_plugins.comparison.statistics import over_photos
 
 
 class Unvalidated(DetectionTrainer):

@@ -9,11 +9,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from insulator_plugins.comparison.dataset import Split, read_split
-from insulator_plugins.comparison.detecting import detect
-from insulator_plugins.comparison.intervals import over_photos
-from insulator_plugins.comparison.matches import Matches
-from insulator_plugins.comparison.scores import measures, resampled
+from insulator_plugins.comparison.evaluate import Split, detect, read_split
+from insulator_plugins.comparison.statistics import Matches, measures, over_photos, resampled
 from insulator_plugins.review.session import Session
 from insulator_plugins.zoo.weights import DEFAULT_FOR_FINE_TUNING
 

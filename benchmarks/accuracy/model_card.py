@@ -10,11 +10,8 @@ from pathlib import Path
 
 from numpy.typing import NDArray
 
-from insulator_plugins.comparison.dataset import Split, read_split
-from insulator_plugins.comparison.detecting import detect
-from insulator_plugins.comparison.intervals import over_photos
-from insulator_plugins.comparison.matches import Matches
-from insulator_plugins.comparison.scores import CONFIDENCE, measures, resampled
+from insulator_plugins.comparison.evaluate import Split, detect, read_split
+from insulator_plugins.comparison.statistics import CONFIDENCE, Matches, measures, over_photos, resampled
 from insulator_plugins.imaging.detections import Detections
 
 

@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.speed.peers import OURS, PEERS, checkpoint
-from insulator_plugins.comparison.timing import take_turns
+from insulator_plugins.comparison.evaluate import take_turns
 from insulator_plugins.resources import MMDET_CONFIGS
 
 YOLO_COMMANDS = {  # each with its number of rounds

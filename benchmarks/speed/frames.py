@@ -18,7 +18,7 @@ from ultralytics import YOLO
 
 from benchmarks.speed.peers import OURS, PEERS, checkpoint
 from benchmarks.speed.timing import spread
-from insulator_plugins.comparison.timing import take_turns
+from insulator_plugins.comparison.evaluate import take_turns
 
 PAPERS = ("mnv1_yolov4_scse", "mnv1_yolov4", "yolov5s_eca_bifpn", "yolov5su")
 CASES = {  # the size, and the export's arguments

@@ -19,7 +19,7 @@ from ultralytics.utils.nms import non_max_suppression
 from benchmarks.speed.peers import OURS
 from benchmarks.speed.timing import spread
 from insulator_plugins import soft_nms
-from insulator_plugins.comparison.timing import take_turns
+from insulator_plugins.comparison.evaluate import take_turns
 from insulator_plugins.detection.boxes import from_centres
 from insulator_plugins.detection.soft_nms import SoftNMS
 from insulator_plugins.imaging.letterbox import letterbox

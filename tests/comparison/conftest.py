@@ -7,20 +7,21 @@ from typer.testing import CliRunner
 from yolo_support import small_stock_yaml, write_yaml
 
 from insulator_plugins.cli import app
-from insulator_plugins.comparison import costs
+from insulator_plugins.comparison import evaluate
 from insulator_plugins.datasets.public.demo import make_demo
 
 SETTINGS = ("imgsz=64", "epochs=1", "batch=4", "nbs=4", "val=False", "plots=False", "device=cpu")
 
 
 def _compare(*words, settings=SETTINGS, dataset="dataset", out="study"):
-    """The command, in this process. A later setting wins."""
+    """The command, in this process. A setting in `words` replaces that in `settings`."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(costs, "ROUNDS", 1)
-        patch.setattr(costs, "PHOTOS", 1)
+        patch.setattr(evaluate, "ROUNDS", 1)
+        patch.setattr(evaluate, "PHOTOS", 1)
         models = [str(word) for word in words if "=" not in str(word)]
         changes = [word for word in words if "=" in str(word)]
-        arguments = ["compare", str(dataset), "--out", str(out), *models, *settings, *changes]
+        usual = [one for one in settings if not any(change.startswith(one.split("=")[0] + "=") for change in changes)]
+        arguments = ["compare", str(dataset), "--out", str(out), *models, *usual, *changes]
         return CliRunner().invoke(app, arguments, catch_exceptions=False)
 
 

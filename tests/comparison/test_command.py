@@ -12,7 +12,9 @@ from ultralytics.engine import trainer
 from ultralytics.utils import DEFAULT_CFG_DICT, downloads
 from yolo_support import write_yaml
 
-from insulator_plugins.comparison import costs
+from insulator_plugins.comparison import evaluate
+
+BOTH = ("--nms", "hard", "--nms", "soft")
 
 
 def rows(path="study/runs.csv"):
@@ -27,9 +29,10 @@ def table(path="study/table.md"):
 def test_a_study_grows_by_a_model_and_a_seed_and_trains_only_what_is_missing(desk, monkeypatch):
     assert desk.compare("plain.yaml", "--seeds", 1).exit_code == 0
     first = desk.weights()
-    assert "One seed gives no verdict" in table()
+    assert "One seed, on 10 val photos, with hard NMS at IoU 0.7" in table()
+    assert "Soft-NMS" not in table()
 
-    result = desk.compare("plain.yaml", "eca.yaml", "--seeds", 2)
+    result = desk.compare("plain.yaml", "eca.yaml", "--seeds", 2, *BOTH)
     trained = desk.weights()
     assert first.items() < trained.items()
     runs = rows()
@@ -38,7 +41,7 @@ def test_a_study_grows_by_a_model_and_a_seed_and_trains_only_what_is_missing(des
     for nms in ("hard NMS", "Soft-NMS"):
         for measure in ("mAP50", "mAP50-95", "AP50 missing disc", "precision", "recall"):
             assert all(0 <= float(run[f"{measure} ({nms})"]) <= 1 for run in runs)
-        assert all(float(run[f"{cost} ({nms})"]) > 0 for run in runs for cost in costs.COSTS)
+        assert all(float(run[f"{cost} ({nms})"]) > 0 for run in runs for cost in evaluate.COSTS)
     gains = [row for row in rows("study/differences.csv") if row["measure"] == "mAP50"]
     assert [(row["model"], row["nms"], row["against"], row["against_nms"]) for row in gains] == [
         ("plain", "Soft-NMS", "plain", "hard NMS"),
@@ -48,6 +51,9 @@ def test_a_study_grows_by_a_model_and_a_seed_and_trains_only_what_is_missing(des
     assert all(float(row["low"]) <= float(row["gain"]) <= float(row["high"]) for row in gains)
     for text in (result.output, table(), table("study/table.tex")):
         assert "cannot be told apart" in text
+        assert "plain, hard NMS at IoU 0.7" in text
+    assert {row["against_nms_iou"] for row in gains} == {"0.7"}
+    assert Image.open("study/learning_curves.png").width > 800
     assert Image.open("study/pr_curves.png").width > 1000
     seeds = [YOLO(f"study/runs/{runs[n]['run']}/weights/last.pt").model.model[0].conv.weight for n in (0, 2)]
     assert not torch.allclose(*seeds, atol=0.01)
@@ -56,8 +62,9 @@ def test_a_study_grows_by_a_model_and_a_seed_and_trains_only_what_is_missing(des
     Path("study").rename("moved")
     Path("dataset").rename("elsewhere")
     Path("recipe.yaml").write_text("lr0: 0.01\nseed: 7\nworkers: 2\n", "utf-8")
-    monkeypatch.setattr(costs, "take_turns", lambda candidates, *_, **__: dict.fromkeys(candidates, (123.0,)))
-    desk.compare("plain.yaml", "eca.yaml", "--seeds", 2, "cfg=recipe.yaml", dataset="elsewhere/data.yaml", out="moved")
+    monkeypatch.setattr(evaluate, "take_turns", lambda candidates, *_, **__: dict.fromkeys(candidates, (123.0,)))
+    words = ("plain.yaml", "eca.yaml", "--seeds", 2, *BOTH, "cfg=recipe.yaml")
+    desk.compare(*words, dataset="elsewhere/data.yaml", out="moved")
     Path("moved").rename("study")
     assert desk.weights() == trained
     assert rows() == [run | {"latency ms (hard NMS)": "123.0", "latency ms (Soft-NMS)": "123.0"} for run in runs]
@@ -94,11 +101,12 @@ def test_checkpoints_with_one_file_name_and_other_sizes_train_alike(desk, monkey
 def test_an_nms_free_model_is_scored_with_each_of_its_heads(desk):
     description = yaml.safe_load(Path("plain.yaml").read_bytes()) | {"end2end": True, "reg_max": 1}
     Path("free.yaml").write_text(yaml.safe_dump(description), "utf-8")
-    desk.compare("plain.yaml", "free.yaml", "--seeds", 1)
+    desk.compare("plain.yaml", "free.yaml", "--seeds", 1, *BOTH, "--nms", "free")
     plain, free = rows()
     assert not plain["mAP50 (NMS-free)"]
     assert all(free[f"mAP50 ({nms})"] for nms in ("hard NMS", "Soft-NMS", "NMS-free"))
-    assert "| free | NMS-free | plain, hard NMS |" in table()
+    assert "| free | NMS-free | plain, hard NMS at IoU 0.7 |" in table()
+    assert "One seed gives no verdict" in table()
 
 
 def test_an_rt_detr_has_one_row(desk):
@@ -116,7 +124,7 @@ def test_names_stay_text(desk):
     assert "@SUM(1)_[red]" in result.output
     assert rows()[0]["model"] == "'@SUM(1)_[red]"
     assert r"| AP50 \$\\oops\$ 50% | AP50 \<b\>a\|b |" in table()
-    assert r"@SUM(1)\_{[}red{]} & hard NMS" in table("study/table.tex")
+    assert r"@SUM(1)\_{[}red{]} & 0." in table("study/table.tex")
 
 
 def test_nothing_is_fetched_that_was_not_named(desk, monkeypatch, tmp_path):

@@ -5,8 +5,7 @@ import pytest
 from scipy import stats
 from support import REPOSITORY
 
-from insulator_plugins.comparison.intervals import FEWEST_PHOTOS, Interval, gain, over_photos
-from insulator_plugins.comparison.scores import photos_behind
+from insulator_plugins.comparison.statistics import FEWEST_PHOTOS, Interval, gain, over_photos, photos_behind
 from insulator_plugins.imaging.detections import from_rows
 
 SIMULATION = runpy.run_path(REPOSITORY / "benchmarks/accuracy/coverage.py")
@@ -67,7 +66,7 @@ def test_verdicts():
 def test_a_rare_class_counts_for_its_own_few_photos():
     labelled = [from_rows([[0, 0, 9, 9, 1, label] for label in (0, 0, 1)[: 2 + (n < 4)]]) for n in range(100)]
     behind = photos_behind(labelled, [n // 2 for n in range(100)], ["common", "rare", "absent"])
-    assert list(behind.values()) == [FEWEST_PHOTOS, FEWEST_PHOTOS, 50, 2, 0, 50, 50]
+    assert list(behind.values()) == [*[FEWEST_PHOTOS] * 3, 50, 2, 0, 50, 50, FEWEST_PHOTOS, 0, 0]
 
 
 def test_an_interval_over_photos_skips_resamples_without_the_class():

@@ -3,9 +3,8 @@ import pytest
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from insulator_plugins.comparison import matches as matches_module
-from insulator_plugins.comparison.matches import Matches
-from insulator_plugins.comparison.scores import measures, resampled
+from insulator_plugins.comparison import statistics
+from insulator_plugins.comparison.statistics import Matches, count_errors, measures, measures_by_size, resampled
 from insulator_plugins.imaging.detections import Detections
 
 
@@ -28,8 +27,8 @@ def matched(photos, classes=2):
     return Matches(*(list(map(detections, side)) for side in zip(*photos, strict=True)), classes)
 
 
-def pycocotools_precision(photos):
-    """Shaped (IoU threshold, recall, class), with none of our code."""
+def pycocotools_evaluation(photos):
+    """With none of our code."""
     labelled, found = (
         [
             {"image_id": number, "category_id": label, "bbox": box.tolist(), "score": score}
@@ -43,18 +42,60 @@ def pycocotools_precision(photos):
         "info": {},
         "images": [{"id": number} for number in range(len(photos))],
         "categories": [{"id": 0}, {"id": 1}],
-        "annotations": [row | {"id": number, "area": 1, "iscrowd": 0} for number, row in enumerate(labelled, 1)],
+        "annotations": [
+            row | {"id": number, "area": np.prod(row["bbox"][2:]), "iscrowd": 0}
+            for number, row in enumerate(labelled, 1)
+        ],
     }
     truth.createIndex()
     evaluation = COCOeval(truth, truth.loadRes(found), "bbox")
     evaluation.evaluate()
     evaluation.accumulate()
-    return evaluation.eval["precision"][..., 0, -1]
+    evaluation.summarize()
+    return evaluation
+
+
+def pycocotools_precision(photos):
+    """Shaped (IoU threshold, recall, class)."""
+    return pycocotools_evaluation(photos).eval["precision"][..., 0, -1]
+
+
+def test_ap75_and_ap_by_size_equal_pycocotools():
+    scales = np.tile([0.4, 1, 2, 3], 10)
+    photos = [
+        tuple([(label, box * scale, score) for label, box, score in side] for side in photo(seed))
+        for seed, scale in enumerate(scales)
+    ]
+    labelled, found = (list(map(detections, side)) for side in zip(*photos, strict=True))
+    weights = resampled(range(40), 1)
+    scores = measures(matched(photos), "ab", weights) | measures_by_size(labelled, found, 2, weights)
+    for row, drawn in enumerate(weights.astype(int)):
+        expected = pycocotools_evaluation([photos[number] for number in np.repeat(range(40), drawn)]).stats[:6]
+        names = ("mAP50-95", "mAP50", "AP75", "AP small", "AP medium", "AP large")
+        assert expected.min() > 0
+        np.testing.assert_allclose([scores[name][row] for name in names], expected)
+
+
+def test_each_error_is_of_one_kind():
+    boxes = [[100 * place, 0, 20, 20] for place in range(6)]
+    labelled = [(0, box, 1) for box in boxes[:5]]
+    found = [
+        (0, boxes[0], 0.9),
+        (0, boxes[0], 0.8),  # duplicate
+        (1, boxes[1], 0.9),  # wrong class
+        (0, [212, 0, 20, 20], 0.9),  # misplaced
+        (0, boxes[3], 0.2),  # too faint, so missed
+        (1, [412, 0, 20, 20], 0.9),  # of another class and elsewhere: background, and missed
+        (0, boxes[5], 0.9),  # background
+    ]
+    photos = [(labelled, found), ([], found[:1]), (labelled[:1], []), ([], [])]
+    errors = count_errors(*(list(map(detections, side)) for side in zip(*photos, strict=True)))
+    assert errors == {"missed": 3, "misplaced": 1, "wrong class": 1, "duplicate": 1, "background": 3}
 
 
 @pytest.mark.parametrize("cells_at_once", [1, 10**6])
 def test_resampled_ap_equals_pycocotools_on_the_resampled_photos(monkeypatch, cells_at_once):
-    monkeypatch.setattr(matches_module, "_CELLS_AT_ONCE", cells_at_once)
+    monkeypatch.setattr(statistics, "_CELLS_AT_ONCE", cells_at_once)
     weights = np.array([[1] * 20, [2, 0, 1, 3, 0] * 4, *resampled(range(20), 3)[1:].astype(int)])
     found = matched(map(photo, range(20))).average_precision(weights)
     for row, ap in zip(weights, found, strict=True):
@@ -81,7 +122,7 @@ def test_a_class_with_no_box_is_left_out_and_one_with_no_detection_scores_zero()
     box = [10, 10, 20, 20]
     matches = matched([([(0, box, 1), (1, box, 1)], [(0, box, 0.9), (2, box, 0.1)]), ([], [])], classes=3)
     scores = measures(matches, ["found", "missed", "absent"], np.array([[1, 1], [0, 2]]))
-    first = {"mAP50": 0.5, "mAP50-95": 0.5, "AP50 found": 1, "AP50 missed": 0, "AP50 absent": np.nan}
+    first = {"mAP50": 0.5, "mAP50-95": 0.5, "AP75": 0.5, "AP50 found": 1, "AP50 missed": 0, "AP50 absent": np.nan}
     assert {name: values[0] for name, values in scores.items()} == pytest.approx(
         first | {"precision": 1, "recall": 0.5}, nan_ok=True
     )

@@ -46,7 +46,7 @@ def test_a_study_takes_no_other_settings_model_file_or_dataset(desk):
     assert before == {path: path.read_bytes() for path in before}
 
 
-def test_a_study_takes_no_pretrained_trunk_after_a_random_one(desk, hub_trunk):
+def test_a_study_takes_no_pretrained_backbone_after_a_random_one(desk, hub_trunk):
     name = "mobilenetv3_small_050.lamb_in1k"
     trunk = [[-1, 1, "TimmBackbone", [{"name": name, "taps": [1, 2]}]]]
     write_yaml(Path("trunk.yaml"), trunk, [[0, 1, "Detect", ["nc"]]])
@@ -79,7 +79,8 @@ def test_a_run_that_never_trained_binds_the_study_to_nothing(desk):
         (["plain.yaml", "device=99"], "device=99"),
         (["plain.yaml", "seed=2"], "give --seeds"),
         (["plain.yaml", "split=test"], "give --split"),
-        (["plain.yaml", "soft_nms=True"], "every suppression"),
+        (["plain.yaml", "soft_nms=True"], "give --nms"),
+        (["plain.yaml", "lr0=0.1", "eca.yaml", "lr0=0.2"], "lr0 is given twice, as 0.1 and as 0.2"),
         (["plain.yaml", "absent.yaml"], "cannot build absent.yaml"),
         (["plain.yaml", "plain.onnx"], "cannot be trained"),
         (["plain.yaml", "./plain.yaml"], "the same model"),
@@ -89,6 +90,28 @@ def test_a_run_that_never_trained_binds_the_study_to_nothing(desk):
 )
 def test_a_faulty_command_stops_before_it_writes(desk, words, message):
     assert message in refusal(desk.compare(*words))
+    assert not Path("study").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("model: [plain.yaml]", "a list of `models`"),
+        ("models: [plain.yaml]\nepochs: 3", "has models, epochs"),
+        ("- plain.yaml", "must be a mapping"),
+        ("models: [plain.yaml", "not valid YAML"),
+        ("models: [plain.yaml, {name: ours}]", "Entry 2 of ablation.yaml needs a model"),
+        ("models:\n- model: plain.yaml\n  model: eca.yaml", "model is given twice"),
+        ("models: [{model: plain.yaml, boxloss: giou}]", "boxloss"),
+        ("models: [{model: plain.yaml, seed: 1}]", "give --seeds"),
+        ("models: [{model: plain.yaml, soft_nms: gentle}]", "gentle"),
+        ("models: [plain.yaml, {model: plain.yaml, name: same, lr0: 0.01}]", "the same model"),
+        ("models: [plain.yaml, {model: eca.yaml, name: plain}]", "Two models are named plain"),
+    ],
+)
+def test_a_faulty_study_file_stops_before_it_writes(desk, text, message):
+    Path("ablation.yaml").write_text(text, "utf-8")
+    assert message in refusal(desk.compare("ablation.yaml"))
     assert not Path("study").exists()
 
 

@@ -11,8 +11,7 @@ from ultralytics import YOLO
 from ultralytics.utils.callbacks import base
 from yolo_support import Interrupted
 
-from insulator_plugins.comparison.models import Model
-from insulator_plugins.comparison.study import Study
+from insulator_plugins.comparison.study import Entry, Study
 from insulator_plugins.errors import InsulatorError
 
 
@@ -22,7 +21,8 @@ def epochs_of(run):
 
 
 def test_a_killed_run_goes_on_from_its_last_epoch(desk):
-    command = ["compare", "dataset", "plain.yaml", "--seeds", "1", "--out", "study", *desk.settings, "epochs=12"]
+    settings = [one for one in desk.settings if one != "epochs=1"]
+    command = ["compare", "dataset", "plain.yaml", "--seeds", "1", "--out", "study", *settings, "epochs=12"]
     with subprocess.Popen(
         [Path(sys.executable).with_name("insulator"), *command], stdout=subprocess.DEVNULL
     ) as process:
@@ -66,7 +66,7 @@ def test_a_run_that_stopped_at_a_bad_moment_is_finished_in_a_moved_study(desk, s
 
 
 def test_two_workers_take_turns_and_each_waits_for_the_other(tmp_path):
-    models = [Model(name, f"{name}.yaml", name * 8) for name in "ab"]
+    models = [Entry(name, f"{name}.yaml", name * 8) for name in "ab"]
     first_has_begun, others_are_done, finished = threading.Event(), threading.Event(), []
 
     def work(name, finish):
@@ -81,7 +81,7 @@ def test_two_workers_take_turns_and_each_waits_for_the_other(tmp_path):
             finished.append("a0")
 
     def quickly(run):
-        finished.append(f"{run.model.name}{run.seed}, second")
+        finished.append(f"{run.entry.name}{run.seed}, second")
         if len(finished) == 3:
             others_are_done.set()
 

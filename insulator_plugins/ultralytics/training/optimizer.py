@@ -16,7 +16,8 @@ FEW_PICTURES = 1000  # more than these can teach a model anew
 def build_optimizer(build: Callable[..., Any], trainer: Any, model: Any, name: str) -> Any:
     """`build` is the host's call, with all of its arguments."""
     if not trainer.resume:
-        _plan_the_run(trainer, model, may_be_gentle=str(name).lower() == "auto")
+        in_full = str(name).lower() != "auto" or getattr(trainer, "trains_in_full", False)  # as a study's does
+        _plan_the_run(trainer, model, may_be_gentle=not in_full)
     is_gentle, kept = FINE_TUNING_KEY in model.yaml, model.yaml.get(KEPT_KEY, {})
     free = fine_tuning.class_rows(model) if kept.get("beside_new") else set()
     if is_gentle:
@@ -55,7 +56,7 @@ def _plan_the_run(trainer: Any, model: Any, may_be_gentle: bool) -> None:
     labelled = {int(number) for photo in getattr(dataset, "labels", ()) for number in photo["cls"].flat}
     if kept := fine_tuning.classes_to_keep(model, labelled):
         model.yaml[KEPT_KEY] = {"classes": kept, "beside_new": not is_trained}
-    if may_be_gentle and (kept or (len(dataset) <= FEW_PICTURES and is_trained and descends_from_shipped(model))):
+    if may_be_gentle and (kept or (len(dataset) <= FEW_PICTURES and is_trained)) and descends_from_shipped(model):
         model.yaml[FINE_TUNING_KEY] = True
 
 

@@ -4,17 +4,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 import yaml
 from PIL import Image
 from ultralytics import YOLO
 from ultralytics.utils.torch_utils import get_flops
 from yolo_support import eager, small_stock_yaml, tiny_yaml
 
-from insulator_plugins.comparison.costs import gflops
-from insulator_plugins.comparison.dataset import read_split
-from insulator_plugins.comparison.detecting import detect, suppressions
+from insulator_plugins.comparison.evaluate import choose_nms, detect, read_split
 from insulator_plugins.datasets.prepare import Options, prepare
 from insulator_plugins.imaging.detections import joined
+from insulator_plugins.nn.flops import count_flops
 
 
 def saved(model, names):
@@ -64,11 +64,21 @@ def test_each_suppression_finds_boxes_of_its_own(desk):
     Path("free.yaml").write_text(yaml.safe_dump(description), "utf-8")
     split = read_split(Path("dataset"), "train")
     weights = saved(eager(YOLO("free.yaml")), split.classes)
-    ways = suppressions(weights).values()
+    ways = [nms.arguments for nms in choose_nms(YOLO(weights).model, ["hard", "soft", "free"], {})]
     hard, soft, free = (detect(weights, split, **way)[0].best_first().scores for way in ways)
     assert hard[0] == pytest.approx(soft[0])
     assert hard.sum() > soft.sum()
     assert free[0] != pytest.approx(hard[0])
+
+
+def test_nms_has_the_heads_own_threshold_unless_given_one(tmp_path):
+    network = YOLO(tiny_yaml(tmp_path, "v4")).model
+    assert list(map(str, choose_nms(network, ["free", "hard"], {}))) == ["hard NMS at IoU 0.5"]
+    assert list(map(str, choose_nms(network, ["hard"], {"iou": 0.6, "soft_nms": "linear"}))) == ["Soft-NMS at IoU 0.6"]
+
+
+def gflops(network, size):
+    return count_flops(network, torch.zeros(1, 3, *size)) / 1e9
 
 
 def test_gflops_are_the_hosts_and_a_focus_stem_has_some(desk):
