@@ -19,7 +19,10 @@ from ultralytics.utils.torch_utils import select_device
 from insulator_plugins.comparison.evaluate import NMS, NMS_SETTINGS, Split, choose_nms
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.files import is_free, sha256, staged_file
+from insulator_plugins.source_hash import source_hash
+from insulator_plugins.ultralytics.building.user_rows import user_code_in
 from insulator_plugins.ultralytics.inference import load_yolo
+from insulator_plugins.ultralytics.training.box_loss import box_loss_of
 from insulator_plugins.zoo.weights import stored_at
 
 Settings = dict[str, Any]
@@ -74,7 +77,8 @@ def read_entries(given: Sequence[Path], pairs: Sequence[str], nms: Sequence[str]
         pairs: `key=value` words, which win over the `settings` of a study file.
         nms: the kinds of NMS to score.
     """
-    rows, typed = [], {}
+    rows: list[Settings] = []
+    typed: Settings = {}
     for path in given:
         listed, settings = _read_study_file(path) if _is_study_file(path) else ([{"model": str(path)}], {})
         rows += listed
@@ -110,6 +114,8 @@ def _read_entry(
         raise InsulatorError(f"Ultralytics cannot build {model}: {error}") from error
     if opened.task != "detect":
         raise InsulatorError(f"A comparison scores upright boxes, and the task of {model} is {opened.task!r}.")
+    if settings.get("box_loss") is not None:
+        box_loss_of(opened.model, settings["box_loss"])  # which refuses a wrong one
     spelt = [f"{key}={Path(str(value)).name if key in _OF_FILES else value}" for key, value in own.items()]
     return Entry(
         name=str(row.get("name") or " ".join([name, *spelt])),
@@ -117,6 +123,7 @@ def _read_entry(
         fingerprint=fingerprint(model),
         settings=settings,
         own_settings=own_settings,
+        source_hashes={dotted: source_hash(dotted) for dotted in user_code_in(opened.model.yaml, settings)},
         nms=choose_nms(opened.model, nms, settings | own),
         changes=row.get("changes", _added_words(model, models, opened.model) + spelt),
     )

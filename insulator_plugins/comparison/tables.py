@@ -373,7 +373,7 @@ def _chart(picture: Path, panels: int, names: Sequence[str], title: str | None =
     with rc_context({"font.family": fonts, "axes.grid": True, "grid.alpha": 0.3}):
         figure = Figure(figsize=(3.6 * columns, 3.2 * rows), layout="constrained")
         yield [figure.add_subplot(rows, columns, place + 1) for place in range(panels)]
-        place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncol": min(columns, 2)}
+        place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncol": min(columns, 2)}
         legend = figure.legend(figure.axes[0].lines, list(map(printable, names)), title=title, **place)
         for text in (*legend.get_texts(), *(axes.title for axes in figure.axes)):
             text.set_parse_math(False)

@@ -13,6 +13,7 @@ from torch import Size, Tensor
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.mmdet.checkpoints import PREFIXES, read_spec
 from insulator_plugins.mmdet.classes import match_checkpoint
+from insulator_plugins.mmdet.level_blocks import LevelBlocks
 from insulator_plugins.mmdet.registry import register
 from insulator_plugins.mmdet.runners import detector_of, is_training, weights_in
 from insulator_plugins.nn import PretrainedBackbone
@@ -108,7 +109,13 @@ def _pair_levels(runner: Runner, checkpoint: dict[str, Any]) -> None:
 
 
 def _strides_by_prefix(detector: Any) -> dict[str, list[int]]:
-    return {f"{name}.": strides for name, part in detector.named_modules() if (strides := level_strides(part))}
+    found = {}
+    for name, part in detector.named_modules():
+        if isinstance(part, LevelBlocks) and part.levels:
+            found[f"{name}.blocks."] = [level.stride for level in part.levels]
+        elif strides := level_strides(part):
+            found[f"{name}."] = strides
+    return found
 
 
 def _strides_in_config(text: str) -> dict[str, list[int]]:

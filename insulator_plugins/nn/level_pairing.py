@@ -53,8 +53,8 @@ def paired_by_stride(
 
 def _level_lists(module: nn.Module, prefix: str = "") -> Iterator[str]:
     """The outermost `ModuleList`s. In every neck and head, their entries follow the levels."""
+    if isinstance(module, nn.ModuleList):
+        yield prefix
+        return
     for name, child in module.named_children():
-        if isinstance(child, nn.ModuleList):
-            yield f"{prefix}{name}."
-        else:
-            yield from _level_lists(child, f"{prefix}{name}.")
+        yield from _level_lists(child, f"{prefix}{name}.")

@@ -2,7 +2,10 @@
 
 import csv
 import json
+import re
 import shutil
+import sys
+import textwrap
 import zipfile
 from pathlib import Path
 
@@ -14,6 +17,8 @@ from support import REPOSITORY
 from ultralytics import YOLO
 from yolo_support import write_yaml
 
+from insulator_plugins.comparison.study import read_entries
+from insulator_plugins.comparison.train import rehearse_start
 from insulator_plugins.nn import pretrained
 
 AS_STORED = "pretrained=start.pt imgsz=64 epochs=2 batch=6 nbs=6 val=False plots=False device=cpu iou=0.6 mosaic=0"
@@ -145,6 +150,19 @@ def test_the_shipped_weights_train_in_full_as_their_rivals_do(desk):
     (weights,) = Path("study").glob("runs/*/weights/last.pt")
     before, after = (YOLO(one).model.model[1].laterals[0].norm.running_mean for one in ("insulator_lite.pt", weights))
     assert not before.allclose(after, atol=1e-3)
+
+
+def test_the_manuals_example_has_four_rows_that_start_alike(monkeypatch, request):
+    folder = REPOSITORY / "examples/ablation"
+    page = textwrap.dedent(
+        re.findall(r"```yaml\n(.*?) *```", (REPOSITORY / "docs/ablation.md").read_text("utf-8"), re.S)[1]
+    )
+    assert page == (folder / "ablation.yaml").read_text("utf-8")
+    monkeypatch.chdir(folder)
+    request.addfinalizer(lambda: sys.modules.pop("my_blocks"))
+    entries, _ = read_entries([Path("ablation.yaml")], [], ["hard"])
+    assert [entry.changes for entry in entries] == [[], ["CoordAtt"], ["box_loss=wiou"], ["CoordAtt", "box_loss=wiou"]]
+    assert [rehearse_start(entry, 3).transferred for entry in entries[:2]] == [1, 1]
 
 
 def test_a_study_asks_a_silent_hub_once(desk, monkeypatch):

@@ -1,4 +1,5 @@
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -63,6 +64,34 @@ def test_a_file_that_is_edited_between_two_runs_stops_the_study(desk, monkeypatc
     assert len(desk.weights()) == 1
 
 
+OWN_CODE = """
+from torch import nn
+
+class Gain(nn.Module):
+    def forward(self, x):
+        return 2 * x
+
+def distance(boxes, wanted):
+    return (boxes - wanted).abs().mean(dim=1) / 64
+"""
+
+
+def test_a_study_takes_no_other_source_of_a_users_block_or_loss(desk, request):
+    def compare():
+        return desk.compare("own.yaml", "--seeds", 1, "box_loss=edited_code.distance")
+
+    request.addfinalizer(lambda: sys.modules.pop("edited_code"))
+    Path("edited_code.py").write_text(OWN_CODE, "utf-8")
+    Path("own.yaml").write_text(Path("eca.yaml").read_text("utf-8").replace("ECA", "edited_code.Gain"), "utf-8")
+    assert compare().exit_code == 0
+    edit("edited_code.py", "2 * x", "3 * x")
+    assert "before the source of edited_code.Gain changed" in refusal(compare())
+    edit("edited_code.py", "3 * x", "2 * x  # as it was\n\nclass Next(Gain):\n    pass")
+    assert compare().exit_code == 0
+    edit("edited_code.py", "/ 64", "/ 32")
+    assert "before the source of edited_code.distance changed" in refusal(compare())
+
+
 def test_a_run_that_never_trained_binds_the_study_to_nothing(desk):
     assert "freeze_epochs is -1" in refusal(desk.compare("plain.yaml", "freeze_epochs=-1"))
     assert desk.compare("plain.yaml", "--seeds", 1).exit_code == 0
@@ -103,6 +132,7 @@ def test_a_faulty_command_stops_before_it_writes(desk, words, message):
         ("models: [plain.yaml, {name: ours}]", "Entry 2 of ablation.yaml needs a model"),
         ("models:\n- model: plain.yaml\n  model: eca.yaml", "model is given twice"),
         ("models: [{model: plain.yaml, boxloss: giou}]", "boxloss"),
+        ("models: [plain.yaml, {model: plain.yaml, box_loss: wiuo}]", "wiuo"),
         ("models: [{model: plain.yaml, seed: 1}]", "give --seeds"),
         ("models: [{model: plain.yaml, soft_nms: gentle}]", "gentle"),
         ("models: [plain.yaml, {model: plain.yaml, name: same, lr0: 0.01}]", "the same model"),

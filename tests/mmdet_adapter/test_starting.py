@@ -58,7 +58,9 @@ FROZEN = {"optim_wrapper.optimizer.lr": 0.0, "train_cfg.max_epochs": 1, **NO_VAL
 
 def test_levels_are_paired_by_stride_when_p2_comes_and_goes(dataset, tmp_path):
     def train(name, weights, taps):
-        options = {"load_from": str(weights), "model.backbone.taps": taps, **FROZEN}
+        inner = {"type": "BiFPN", "width": 96, "repeats": 2, "activation": "relu"}
+        neck = {"_delete_": True, "type": "LevelBlocks", "block": "ECA", "neck": inner}
+        options = {"load_from": str(weights), "model.backbone.taps": taps, "model.neck": neck, **FROZEN}
         return make_runner("insulator_lite.py", dataset, tmp_path / name, options).train()
 
     lite = create_model("insulator_lite.pt")
@@ -69,9 +71,10 @@ def test_levels_are_paired_by_stride_when_p2_comes_and_goes(dataset, tmp_path):
     torch.save(checkpoint, tmp_path / "p2.pth")
     without = train("p3", tmp_path / "p2.pth", [1, 2, 3])
 
+    torch.testing.assert_close(without.neck.blocks.state_dict(), with_p2.neck.blocks[1:].state_dict())
     for model, p3 in ((with_p2, 1), (without, 0)):
         torch.testing.assert_close(
-            list(model.neck.layers[0].top_down[p3:].parameters()), list(lite.neck.layers[0].top_down.parameters())
+            list(model.neck.neck.layers[0].top_down[p3:].parameters()), list(lite.neck.layers[0].top_down.parameters())
         )
         for ours, theirs in zip(model.bbox_head.head.predictors[p3:], lite.head.predictors, strict=True):
             torch.testing.assert_close(ours[0].conv.weight, theirs[0].conv.weight)
