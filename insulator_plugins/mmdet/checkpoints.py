@@ -1,14 +1,13 @@
 """MMDetection checkpoints: a state dict, with the config's text and the class names beside it."""
 
-import os
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import torch
 from mmengine import Config
 
 from insulator_plugins.errors import InsulatorError
+from insulator_plugins.mmdet import data
 from insulator_plugins.mmdet.parts import FPN_LAYER_KEYS, width_for
 from insulator_plugins.nn import BACKBONES, HEADS, NECKS
 from insulator_plugins.resources import MMDET_CONFIGS
@@ -102,7 +101,7 @@ def write(trained: TrainedModel, path: Path) -> None:
         size=trained.image_size,
     )
     config.write_text(text, encoding="utf-8")
-    with patch.dict(os.environ, INSULATOR_DATA="", INSULATOR_IMAGE_SIZE=""):  # they are this shell's, not the model's
+    with data.ignoring_the_shell():
         stored = Config.fromfile(config).pretty_text
     meta = {"cfg": stored, "dataset_meta": {"classes": tuple(trained.class_names)}}
     torch.save({"meta": meta, "state_dict": renamed(trained.weights, OUR_PREFIXES, PREFIXES)}, path)

@@ -1,6 +1,8 @@
 """What the shipped configs call to describe their data. The results are plain, so configs dump and merge."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +52,16 @@ def image_size(default: int) -> int:
     if not setting.isdecimal() or int(setting) < 32:
         raise InsulatorError(f"INSULATOR_IMAGE_SIZE is {setting!r}; give one side in pixels, 32 or more")
     return int(setting)
+
+
+@contextmanager
+def ignoring_the_shell() -> Iterator[None]:
+    """For reading a config that will be stored: these variables are this shell's, not the model's."""
+    hidden = {name: os.environ.pop(name) for name in ("INSULATOR_DATA", "INSULATOR_IMAGE_SIZE") if name in os.environ}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
 
 
 def mosaic_pipeline(size: int) -> list[dict[str, Any]]:
