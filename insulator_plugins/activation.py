@@ -35,6 +35,7 @@ HOOKS: "dict[str, dict[str, tuple[str, ...]]]" = {
         "network.forward_options": (),
         "network.fusing": (),
     },
+    "ultralytics.nn.autobackend": {"network.quick_start": ()},
     "ultralytics.nn.distill_model": {"training.distillation": ("distill",)},
     "ultralytics.engine.model": {
         "modes.train": (),

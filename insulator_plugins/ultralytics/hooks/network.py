@@ -9,7 +9,7 @@ import torch
 
 from insulator_plugins.ultralytics.arguments import RECIPE_KEY
 from insulator_plugins.ultralytics.hooks.patch import wraps
-from insulator_plugins.ultralytics.layers import our_batch_norms, our_layers, plugin_head
+from insulator_plugins.ultralytics.layers import is_ours, our_batch_norms, our_layers, plugin_head
 
 
 def loss(tasks: Any) -> None:
@@ -69,6 +69,16 @@ def fusing(tasks: Any) -> None:
     @wraps(tasks, "BaseModel.is_fused")
     def is_folded(stock: Callable[..., Any], model: Any, *args: Any, **kwargs: Any) -> bool:
         return not our_batch_norms(model) and stock(model, *args, **kwargs)
+
+
+def quick_start(backends: Any) -> None:
+    @wraps(backends, "AutoBackend.warmup")
+    def skip_on_a_cpu(stock: Callable[..., Any], backend: Any, *args: Any, **kwargs: Any) -> Any:
+        # There it only imports torchvision for its NMS, which takes longer than the rest of a short `yolo predict`.
+        # The host has an NMS of its own, and still imports torchvision's for a video, many photos or validation.
+        if is_ours(backend) and backend.format in ("pt", "onnx", "openvino") and backend.device.type == "cpu":
+            return None
+        return stock(backend, *args, **kwargs)
 
 
 def flops(torch_utils: Any) -> None:
