@@ -7,7 +7,9 @@ from ultralytics import YOLO
 from ultralytics.engine.exporter import Exporter
 from ultralytics.nn.autobackend import AutoBackend
 
+from benchmarks.accuracy.exports import EXPORTS
 from insulator_plugins.errors import InsulatorError
+from insulator_plugins.ultralytics.export_formats import SUPPORTED
 from insulator_plugins.ultralytics.layers import our_layers
 
 STORED = ["yolov4_0.1", "yolov5_0.1", "timm_trunk_0.1", "blocks_0.2", "dino_0.2"]
@@ -70,3 +72,10 @@ def test_the_export_gives_pytorchs_output(format, model):
     else:
         found = torch.as_tensor(AutoBackend(exported)(IMAGE))
     torch.testing.assert_close(found, model.model(IMAGE)[0], atol=1e-3, rtol=1e-3)
+
+
+def test_only_formats_that_the_benchmark_runs_pass_without_a_warning(detector, host_log, monkeypatch):
+    assert set(SUPPORTED) == {options["format"] for options in EXPORTS.values()}
+    monkeypatch.setattr(Exporter, "export_paddle", lambda exporter: "detector.pt")
+    YOLO(detector("v4")).export(format="paddle")
+    assert "format=paddle is untested" in host_log.text

@@ -13,7 +13,7 @@ from ultralytics.utils.export.tensorflow import tf_wrapper
 from yolo_support import tiny_yaml, with_statistics
 
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.ultralytics.export_formats import REFUSED, SUPPORTED
+from insulator_plugins.ultralytics.export_formats import REFUSED, SUPPORTED, UNTESTED
 
 # When the host gains a name, find out what it asks of a model, test that below, and then add it here.
 ARGUMENTS = {
@@ -41,7 +41,7 @@ def test_the_host_has_no_argument_method_or_format_that_we_have_not_looked_at():
     assert DEFAULT_CFG_DICT.keys() - set(" ".join(ARGUMENTS.values()).split()) == set()
     own = {name for kind in YOLO.__mro__ if kind.__module__.startswith("ultralytics") for name in vars(kind)}
     assert {name for name in own if not name.startswith("_")} - set(METHODS.split()) == set()
-    assert set(export_formats()["Argument"][1:]) - {*SUPPORTED, *REFUSED} == set()
+    assert set(export_formats()["Argument"][1:]) - {*SUPPORTED, *UNTESTED, *REFUSED} == set()
 
 
 def losses(name, class_weights=None, **arguments):
