@@ -23,7 +23,7 @@ def require_supported() -> None:
 
 def lost_hooks(task: str | None = None) -> dict[str, str]:
     """The hooks that `task` needs, or all of them, that could not be attached; each with the reason."""
-    lost = {}
+    lost: dict[str, str] = {}
     for module, hooks in HOOKS.items():
         needed = [hook for hook, tasks in hooks.items() if task is None or task in tasks]
         try:

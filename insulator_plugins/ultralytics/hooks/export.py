@@ -67,7 +67,7 @@ def _suit_the_converter(exporter: Any) -> None:
     from insulator_plugins.nn.fusion import Fusion
 
     # ExecuTorch refuses channels-last weights.
-    for module in torch.nn.ModuleList(layers).to(memory_format=torch.contiguous_format).modules():  # type: ignore[call-overload]
+    for module in torch.nn.ModuleList(layers).to(memory_format=torch.contiguous_format).modules():
         if isinstance(module, Fusion):
             module.has_scaled_add = False
         elif isinstance(module, DinoBackbone) and not args.dynamic:
