@@ -14,7 +14,7 @@ PICTURES = "pictures"
 
 Pictures = dict[str, bytes]  # JPEG files, by their paths in the report.
 
-_PREVIEW_SIZE, _CROP_SIZE = 1024, 256  # See `Photo.part`.
+_PREVIEW_SIZE, _STRING_SIZE, _CROP_SIZE = 1024, 400, 256  # See `Photo.part`.
 _CROP_OUTLINE = "#ffd60a"
 
 
@@ -29,12 +29,13 @@ def with_pictures(result: PhotoResult, photo: Photo) -> tuple[PhotoResult, Pictu
     return replace(result, preview=preview, defects=defects), pictures
 
 
-def crop_around(box: Rect, photo: Photo) -> bytes:
-    """A JPEG of a box, outlined, with enough around it to judge it by."""
-    side = max(2 * box.length, _CROP_SIZE)
-    area = box.framed(side, side, within=photo.area)
+def crop_around(box: Rect, photo: Photo, string: Rect | None = None) -> bytes:
+    """A JPEG of a box, outlined, with enough around it to judge it by. With its `string`, that is shown whole."""
+    shown, size = (box, _CROP_SIZE) if string is None else (box | string, _STRING_SIZE)
+    side = max(2 * box.length, _CROP_SIZE, shown.length * 9 // 8)
+    area = shown.framed(side, side, within=photo.area)
     left, top = area[:2]
-    picture = photo.part(area, _CROP_SIZE)
+    picture = photo.part(area, size)
     outline = Rect(box.x1 - left, box.y1 - top, box.x2 - left, box.y2 - top)
     ImageDraw.Draw(picture).rectangle(outline.scaled(picture.width / area.width), outline=_CROP_OUTLINE, width=2)
     return _jpeg(picture, quality=88)

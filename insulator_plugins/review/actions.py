@@ -222,15 +222,21 @@ def _new_id(prefix: str) -> str:
     return make_id(prefix, secrets.token_hex())
 
 
-def _with_crop(report: Report, finding: Finding) -> Finding:
-    """A picture for a box that was drawn or moved: from the original, or else from the preview."""
+def picture_of(report: Report, finding: Finding, string: Rect | None = None) -> bytes | None:
+    """As `crop_around` makes it: from the original, or else from the preview, if either is at hand."""
     folder, result = report.folder, report.photos[finding.photo]
-    if file := open_original(folder, result):
-        jpeg = crop_around(finding.box, Photo(file))
-    elif preview := folder.picture(result.preview):
-        photo = Photo(PhotoFile(preview))
-        jpeg = crop_around(finding.box.scaled(photo.area.width / (result.width or 1)), photo)
-    else:
+    if (file := open_original(folder, result)) is None and (preview := folder.picture(result.preview)):
+        file = PhotoFile(preview)
+    if file is None:
+        return None
+    scale = file.size[0] / (result.width or 1)
+    return crop_around(finding.box.scaled(scale), Photo(file), string and string.scaled(scale))
+
+
+def _with_crop(report: Report, finding: Finding) -> Finding:
+    """For a box that was drawn or moved."""
+    folder, result = report.folder, report.photos[finding.photo]
+    if (jpeg := picture_of(report, finding)) is None:
         return replace(finding, crop=None)
     label = "-".join(map(str, finding.box))  # A new name, so that undo finds the old picture.
     path = picture_path(folder.origin(result).photo, label)

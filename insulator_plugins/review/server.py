@@ -10,10 +10,12 @@ from flask.typing import ResponseReturnValue
 from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 
 from insulator_plugins.errors import InsulatorError
+from insulator_plugins.inference.photo import insulator_under
 from insulator_plugins.report.export import DOWNLOADS
 from insulator_plugins.report.flight import open_original
 from insulator_plugins.report.page import PAGE, WORK_ORDER, render_page, render_work_order
 from insulator_plugins.report.pictures import PICTURES
+from insulator_plugins.review.actions import picture_of
 from insulator_plugins.review.session import Conflict, Exporter, Session
 
 HOST = "127.0.0.1"
@@ -93,6 +95,16 @@ def make_app(session: Session, exporter: Exporter, token: str) -> Flask:
             return Response(file.data, mimetype="image/jpeg")
         file.decode().save(upright := BytesIO(), "JPEG", quality=95)  # Browsers show no TIFF, and may not turn.
         return Response(upright.getvalue(), mimetype="image/jpeg")
+
+    @app.get(f"/{token}/string")
+    def on_its_string() -> ResponseReturnValue:
+        report = session.report
+        defect = report.findings.get(request.args.get("finding", "")) or abort(404)
+        boxes = [one for one in report.findings.values() if one.photo == defect.photo and one.verdict != "rejected"]
+        strings = [one.box for one in boxes if not report.is_defect(one)]
+        number = insulator_under(defect.box, strings)
+        string = strings[number - 1] if number else defect.box.grown(5 * defect.box.length)
+        return Response(picture_of(report, defect, string) or abort(404), mimetype="image/jpeg")
 
     @app.get(f"/{token}/<name>")
     def download(name: str) -> ResponseReturnValue:

@@ -81,7 +81,7 @@ def photo_record(report: Report, result: PhotoResult) -> Json:
 
 
 def finding_record(finding: Finding) -> Json:
-    return _lean(vars(finding) | {"repair": None})
+    return _lean(vars(finding) | dict.fromkeys(("repair", "severity", "note")))
 
 
 def repair_record(repair: Repair) -> Json:

@@ -1,79 +1,87 @@
 // The reviewer's keys.
 
-const idsOf = (judged) => judged.views ?? [judged.id];
+const VERDICT_WORDS = { confirmed: "confirming", rejected: "rejecting", unreviewed: "reopening" };
 
-async function judge(fields, judged = judgedNow()) {
-  if (judged) await save({ act: "judge", ids: idsOf(judged), ...fields });
+/** Of a repair or a box, for the reviewer. */
+const nameOf = (judged) => (judged.views ? judged.id : `a box in ${fileName(judged.photo)}`);
+
+/** On the repair or box that is on screen now. A repair's views are those that it has when the act is sent. */
+function judge(words, fields, judged = judgedNow()) {
+  if (!judged) return;
+  const { id } = viewing.finding;
+  const ids = () => (judged.views && repairOf.get(id)?.views.includes(id) ? repairOf.get(id).views : [id]);
+  act(`${words} ${nameOf(judged)}`, () => ({ act: "judge", ids: ids(), ...fields }));
 }
 
 /** In a list of photos, the reviewer stays until the photo is checked. */
-async function judgeAndGoOn(fields) {
+function judgeAndGoOn(verdict) {
   const item = viewing.items[viewing.index];
   const isListed = item.finding && judgedNow() === (item.isRepair ? repairOf : findings).get(item.finding);
-  await judge(fields);
+  judge(VERDICT_WORDS[verdict], { verdict });
   if (isListed) step(1);
 }
 
-async function check() {
-  const { photo } = viewing;
-  await save({ act: "check", photo: photo.id, checked: !photo.checked });
-  if (!photo.checked && viewing.items[viewing.index].photo) step(1);
+function setSeverity(index) {
+  const severity = report.severities[index];
+  if (repairNow()) judge(`${severity} severity for`, { verdict: "confirmed", severity });
 }
 
-async function undo() {
-  const last = undoable.at(-1);
-  if (!last) return;
-  await save({ act: "undo", revision: last.revision }).catch((error) => {
-    if (error.status === 400) forgetUndo(); // It can never be undone, and must not block the earlier ones.
-    throw error;
-  });
-  forgetUndo();
-  const repair = repairOf.get(last.finding);
-  const index = viewing.items.findIndex((item) =>
-    item.isRepair
-      ? repair?.members.includes(item.finding)
-      : item.finding
-        ? item.finding === last.finding
-        : item.photo === last.photo,
-  );
-  if (index >= 0) openViewer(viewing.items, index);
-  choose(last.finding);
+function reopen() {
+  const isWhole = judgedNow()?.views || repairNow()?.members.length === 1;
+  judge(VERDICT_WORDS.unreviewed, { verdict: "unreviewed", ...(isWhole && { severity: null }) });
 }
+
+const setClass = (name) => judge(`class ${name} for`, { name });
 
 function nextClass() {
-  const judged = judgedNow();
-  if (!judged) return;
+  if (!viewing.finding) return;
   const names = isDefect(viewing.finding) ? report.classes : report.insulatorClasses;
-  return judge({ name: names[(names.indexOf(viewing.finding.name) + 1) % names.length] });
+  setClass(names[(names.indexOf(viewing.finding.name) + 1) % names.length]);
 }
 
-async function rejectView() {
-  await judge({ verdict: "rejected" }, viewing.finding);
-  if (viewing.items[viewing.index].isRepair) choose(repairOf.get(viewing.finding?.id)?.views[0]);
+function check() {
+  const { id, checked, problem } = viewing.photo;
+  if (problem) return;
+  act(`${checked ? "unchecking" : "checking"} ${fileName(id)}`, () => ({ act: "check", photo: id, checked: !checked }));
+  if (!checked && viewing.items[viewing.index].photo) step(1);
 }
 
-/** In a list of repairs, the view that was split off comes next. */
-async function split() {
-  const { items: list, index, finding } = viewing;
-  const other = repairOf.get(finding?.id)?.members.find((id) => id !== finding.id);
-  if (!other) return;
-  await save({ act: "split", ids: [finding.id] });
-  if (!list[index].isRepair) return;
-  const parts = [other, finding.id].map((id) => ({ finding: id, isRepair: true }));
-  const isListed = parts.some((part) => repairOf.get(part.finding) === repairOf.get(list[index].finding));
-  if (isListed) openViewer(list.toSpliced(index, 1, ...parts), index);
+/** A repair moves with all its photos. */
+function moveToTower(tower) {
+  const names = photosToMove();
+  const words = `moving ${names.length > 1 ? count(names.length, "photo") : fileName(names[0])} to ${tower}`;
+  act(words, () => ({ act: "assign", photos: names, tower }));
 }
 
-bind(["c"], "C", "Confirm, and go on", () => judgeAndGoOn({ verdict: "confirmed" }));
-bind(["x"], "X", "Reject, and go on", () => judgeAndGoOn({ verdict: "rejected" }));
+const photosToMove = () => judgedNow()?.views?.map((id) => findings.get(id).photo) ?? [viewing.photo.id];
+
+const leaving = new Set(); // Views that an unanswered act takes out of their repairs.
+const otherView = () => repairNow()?.views.find((id) => id !== viewing.finding.id && !leaving.has(id));
+
+/** In a list of repairs, the reviewer stays with the views that are left. */
+function takeOutView(words, request) {
+  const [{ id, photo }, other] = [viewing.finding, otherView()];
+  const settle = () => leaving.delete(id);
+  leaving.add(id);
+  act(`${words} the view in ${fileName(photo)}`, () => ({ ids: [id], ...request }), {
+    then: settle,
+    otherwise: settle,
+  });
+  if (viewing.items[viewing.index].isRepair) choose(other);
+}
+
+const rejectView = () => viewing.finding && takeOutView("rejecting", { act: "judge", verdict: "rejected" });
+const split = () => otherView() && takeOutView("splitting off", { act: "split" });
+
+bind(["c"], "C", "Confirm, and go on", () => judgeAndGoOn("confirmed"));
+bind(["x"], "X", "Reject, and go on", () => judgeAndGoOn("rejected"));
 bind(["Shift+x"], "Shift X", "Reject only this view", rejectView);
-bind(["u"], "U", "Back to unreviewed", () => judge({ verdict: "unreviewed", severity: null }));
-bind(["1", "2", "3", "4"], "1 to 4", "Confirm with a severity", (index) =>
-  judge({ verdict: "confirmed", severity: report.severities[index] }),
-);
-bind(["n"], "N", "Write a note", () => byId("note").focus());
+bind(["u"], "U", "Back to unreviewed", reopen);
+bind(["1", "2", "3", "4"], "1 to 4", "Confirm with a severity", setSeverity);
+bind(["n"], "N", "Write a note. Tab leads on to the circuit, phase and action", () => byId("note").focus());
 bind(["l"], "L", "The next class", nextClass);
-bind(["m"], "M", "Merge with another repair", () => offerMerges());
+bind(["m"], "M", "Merge with other repairs", () => offerMerges());
 bind(["s"], "S", "Split this view off its repair", split);
 bind(["k"], "K", "The photo is checked: its boxes are right and complete", check);
-bind(["z"], "Z", "Undo", undo);
+bind(["z"], "Z", "Undo", () => takeBack("done", "undone", "Undone"));
+bind(["y", "Shift+z"], "Y", "Redo", () => takeBack("undone", "done", "Redone"));

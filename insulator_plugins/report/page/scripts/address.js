@@ -25,7 +25,7 @@ function restoreFromAddress() {
   setFilters(values);
   drawGallery(byId("cards").childElementCount);
   const wanted = values.get("open");
-  const index = items.findIndex((item) => (item.finding ?? item.photo) === wanted);
+  const index = items.findIndex((item) => holds(item, { finding: wanted, photo: wanted }));
   if (index >= 0) openViewer(items, index);
   else if (photos.has(wanted)) openViewer([{ photo: wanted }], 0);
   else if (findings.has(wanted)) openViewer([{ finding: wanted }], 0);

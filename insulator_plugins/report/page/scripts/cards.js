@@ -8,7 +8,11 @@ const TOWER_STATUSES = {
 };
 
 const line = (...parts) => html("span", { class: "quiet" }, parts.filter(Boolean).join(" · "));
-const verdictBadges = (judged) => [badge(judged.severity), badge(judged.verdict)];
+const verdictBadges = (judged) => [
+  isOpen(judged) && badge((repairOf.get(judged.id) ?? judged).severity),
+  badge(judged.verdict),
+];
+const orderAddress = (part) => `work_order.html#${new URLSearchParams(part)}`; // See excerpt.js.
 
 function card(item, loading, onclick) {
   const finding = findings.get(item.finding);
@@ -28,8 +32,8 @@ function card(item, loading, onclick) {
     { class: `card ${judged.verdict}`, title: judged.note ?? photo.id, onclick },
     picture,
     html("b", {}, label(judged)),
-    line(photo.tower, judged.id),
-    line(judged.views?.length > 1 ? count(judged.views.length, "view") : photo.id),
+    line(repairOf.get(finding.id).tower, judged.id),
+    line(judged.views?.length > 1 ? count(judged.views.length, "view") : fileName(photo.id), discOf(finding)),
     judged.note && line(`“${judged.note}”`),
     html("span", { class: "quiet in-print" }, position),
     html("span", { class: "badges" }, ...verdictBadges(judged)),
@@ -37,14 +41,27 @@ function card(item, loading, onclick) {
 }
 
 function towerTable(shown) {
-  const headings = ["Tower", "Result", "Confirmed", "Unreviewed", "Photos", "Not judged", "Checked"];
+  const headings = [
+    "Tower",
+    "Result",
+    "Confirmed repairs",
+    "Unreviewed repairs",
+    "Photos",
+    "Photos not judged",
+    "Photos checked",
+    "",
+  ];
   const row = (tower) => {
     const open = () => chooseTower(tower.tower, tower.repairs ? "repairs" : "photos");
     const counts = [tower.confirmed, tower.unreviewed, tower.photos, tower.photos - tower.judged, tower.checked];
     return html(
       "tr",
       {},
-      html("th", {}, tower.photos ? html("button", { class: "link", onclick: open }, tower.tower) : tower.tower),
+      html(
+        "th",
+        {},
+        tower.photos || tower.repairs ? html("button", { class: "link", onclick: open }, tower.tower) : tower.tower,
+      ),
       html(
         "td",
         {},
@@ -53,6 +70,7 @@ function towerTable(shown) {
         badge(tower.severity),
       ),
       ...counts.map((value) => html("td", {}, number(value))),
+      html("td", {}, tower.repairs && html("a", { href: orderAddress({ tower: tower.tower }) }, "Print")),
     );
   };
   const head = html("thead", {}, html("tr", {}, ...headings.map((heading) => html("th", {}, heading))));

@@ -24,13 +24,13 @@ function drawDetails() {
   const { photo, finding } = viewing;
   const repair = repairOf.get(finding?.id);
   const defects = defectsIn(photo);
-  const note = judgedNow()?.note;
+  const note = repair?.note;
   show(
     "details",
     finding?.crop && html("img", { src: finding.crop, alt: "" }),
     note && !report.review && html("p", { class: "note" }, note),
     ...(repair?.members.length > 1
-      ? strip("Views of this defect", membersOf(repair), (view) => view.photo.split("/").at(-1))
+      ? strip("Views of this defect", membersOf(repair), (view) => fileName(view.photo))
       : []),
     repair && repairFacts(repair, finding),
     ...(defects.some((other) => other !== finding) ? strip("Findings in this photo", defects, label) : []),
@@ -51,14 +51,28 @@ function drawDetails() {
   );
 }
 
-function repairFacts({ id, location }, finding) {
+function repairFacts({ id, location, tower, side, height_above_ground: height, ...said }, finding) {
   const found = finding.insulator ? `on insulator ${finding.insulator}` : "on no detected insulator";
   return facts([
     ["Repair", id],
+    ["At", [tower, towers.get(tower)?.asset_id, towers.get(tower)?.line, side].filter(Boolean).join(" · ")],
+    ...(report.review
+      ? []
+      : [
+          ["Circuit", said.circuit],
+          ["Phase", said.phase],
+          ["Action", said.action],
+        ]),
     ["Finding", `${finding.id}, ${finding.confidence === undefined ? "drawn in review" : found}`],
     ["Disc", finding.disc && `${finding.disc} of ${finding.discs}, from the ${finding.counted_from} end`],
     ["Defect at", location ? coordinates(location) : "Not known: only the camera's position is"],
-    ["Height", location && (inMetres(location.height, " above take-off") || inMetres(location.altitude, " altitude"))],
-    ["Rays meet", location && `within ${location.residual.toFixed(2)} m`],
+    [
+      "Height",
+      location &&
+        (inMetres(height, " above ground") ||
+          inMetres(location.height, " above take-off") ||
+          inMetres(location.altitude, " altitude")),
+    ],
+    ["Views agree", location && `within ${location.residual.toFixed(2)} m`],
   ]);
 }

@@ -1,85 +1,99 @@
 // The panel's controls. They are kept and updated, so that a change from another window does not interrupt typing.
 
-const MOST_CANDIDATES = 24;
+const TEXT_FIELDS = ["note", "circuit", "phase", "action"];
 
-let noted; // What the note's box is about.
+const draftKey = (repair, field) => `${repair.id} ${field}`;
 
 function drawEditor() {
   const { photo, finding } = viewing;
-  const judged = judgedNow();
-  const repair = repairOf.get(finding?.id);
-  const unreviewed = defectsIn(photo).filter((finding) => finding.verdict === "unreviewed").length;
-  const effect = unreviewed ? ` (confirms ${unreviewed})` : "";
+  const [judged, repair] = [judgedNow(), repairNow()];
+  const unreviewed = defectsIn(photo).filter((one) => one.verdict === "unreviewed").length;
+  const effect = unreviewed ? ` (confirms ${count(unreviewed, "finding")})` : "";
   show("check", photo.checked ? "Photo is checked" : `Mark photo as checked${effect}`, html("kbd", {}, "K"));
   press(byId("check"), photo.checked);
-  byId("editor").hidden = Boolean(photo.problem);
+  byId("check").hidden = Boolean(photo.problem);
+  show("moved", photosToMove().length > 1 ? `Tower of its ${photosToMove().length} photos` : "Tower of this photo");
+  byId("move").value = judged?.tower ?? photo.tower;
   byId("judging").hidden = !judged;
-  byId("candidates").hidden = true;
   if (!judged) return;
   show("scope", judged.views?.length > 1 ? `For all ${judged.views.length} views of this repair` : "For this box");
   for (const button of all("[data-verdict]")) press(button, button.dataset.verdict === judged.verdict);
-  for (const button of all("[data-severity]")) press(button, button.dataset.severity === judged.severity);
-  byId("severities").hidden = byId("note").hidden = !repair;
-  byId("merge").setAttribute("aria-disabled", !repair);
-  byId("split").setAttribute("aria-disabled", !(repair?.members.length > 1));
+  for (const button of all("[data-severity]")) press(button, button.dataset.severity === repair?.severity);
+  for (const element of all(".of-repair")) element.hidden = !repair;
+  disable(byId("merge"), !repair || !isOpen(repair));
+  disable(byId("split"), !otherView());
+  byId("reject-view").hidden = !(judged.views?.length > 1);
   const option = (name) => new Option(name, name, false, name === finding.name);
   show("class", ...[...report.classes, ...report.insulatorClasses].map(option), new Option("New class…", ""));
-  noted = judged;
-  const text = drafts.get(judged.id)?.text ?? judged.note ?? "";
-  if (byId("note").value !== text) byId("note").value = text;
-}
-
-async function saveNote(id) {
-  const draft = drafts.get(id);
-  if (!draft) return;
-  try {
-    await save({ act: "judge", ids: idsOf(draft.about), note: draft.text }, draft.seen);
-    if (drafts.get(id) === draft) drafts.delete(id);
-  } catch (error) {
-    // If another window wrote a note meanwhile, both are offered.
-    const theirs = (repairs.get(id) ?? findings.get(id))?.note;
-    if (theirs && theirs !== draft.about.note) draft.text = `${theirs}\n${draft.text}`;
-    Object.assign(draft, { about: { ...draft.about, note: theirs }, seen: report.review.revision });
-    throw error;
+  for (const field of repair ? TEXT_FIELDS : []) {
+    const text = drafts.get(draftKey(repair, field))?.text ?? repair[field] ?? "";
+    if (byId(field).value !== text) byId(field).value = text;
   }
 }
 
-/** The likeliest repairs: same tower, same class, nearest photo.
- * One that shares a photo with this repair is another defect. */
-function offerMerges() {
-  const repair = repairOf.get(viewing.finding?.id);
-  if (!repair || !byId("candidates").hidden) return drawEditor();
-  const photosOf = (other) => other.views.map((id) => findings.get(id).photo);
-  const own = new Set(photosOf(repair));
-  const order = new Map([...photos.keys()].map((name, index) => [name, index]));
-  const distance = (other) =>
-    (2 * (other.tower !== repair.tower) + (other.class !== repair.class)) * order.size + Math.abs(order.get(photosOf(other)[0]) - order.get(viewing.photo.id));
-  const others = [...repairs.values()].filter(
-    (other) => isOpen(other) && !photosOf(other).some((name) => own.has(name)),
-  );
-  const offer = (other) => {
-    const merge = () => runKey(() => save({ act: "merge", ids: [viewing.finding.id, other.views[0]] }));
-    return thumbnail(findings.get(other.views[0]), other.id, merge);
-  };
-  const nearest = others.sort((a, b) => distance(a) - distance(b)).slice(0, MOST_CANDIDATES);
-  const question = nearest.length ? "Which is the same defect?" : "No other repair can be this defect.";
-  show("candidates", html("p", { class: "quiet" }, question), ...nearest.map(offer));
-  byId("candidates").hidden = false;
-  byId("candidates").querySelector("button")?.focus();
+/** A draft keeps the repair and the place where it was typed, and the `base` that it is to replace. */
+function keepDraft(field, text) {
+  const repair = repairNow();
+  const draft = drafts.get(draftKey(repair, field)) ?? { field, repair: repair.id, base: repair[field] ?? "" };
+  drafts.set(draftKey(repair, field), Object.assign(draft, { text, place: placeNow() }));
+  drawSaving();
 }
 
-byId("note").oninput = ({ target }) => {
-  drafts.set(noted.id, { about: noted, seen: report.review.revision, ...drafts.get(noted.id), text: target.value });
-  drawSaving();
-};
-byId("note").onblur = () => [...drafts.keys()].forEach((id) => runKey(() => saveNote(id)));
-byId("note").onkeydown = (event) => {
-  if (event.isComposing || !(event.key === "Escape" || (event.key === "Enter" && !event.shiftKey))) return;
-  event.preventDefault();
-  byId("photo").focus();
-};
-byId("class").onchange = ({ target }) => {
-  const name = target.value || prompt("The new class");
-  byId("photo").focus();
-  runKey(name ? () => judge({ name }) : drawEditor);
-};
+function saveDrafts() {
+  for (const [key, draft] of drafts) {
+    const { field, text, place } = draft;
+    const stored = () => repairOf.get(place.finding)?.[field] ?? "";
+    if (!repairOf.has(place.finding)) drafts.delete(key);
+    if (!drafts.has(key) || draft.sent === text) continue;
+    draft.sent = text;
+    const request = () => {
+      if (stored() !== draft.base) throw Error("It was changed in another window. Both texts are here now.");
+      return { act: "judge", ids: [place.finding], [field]: text };
+    };
+    const then = () => {
+      draft.base = stored();
+      if (draft.text === text) drafts.delete(key);
+    };
+    const otherwise = () => {
+      if (stored() && stored() !== draft.base) draft.text = `${stored()}${field === "note" ? "\n" : "; "}${draft.text}`;
+      Object.assign(draft, { base: stored(), sent: undefined });
+    };
+    act(`the ${field} on ${draft.repair}`, request, { then, otherwise, place });
+  }
+}
+
+function drawTowerChoices() {
+  const options = [...towers.keys()].map((name) => new Option(name, name));
+  show("move", ...options, new Option("New tower…", ""));
+}
+
+/** Offers what is written on other repairs, since a line has few circuits, phases and actions. */
+function suggest(field) {
+  const used = new Set([...repairs.values()].map((repair) => repair[field]).filter(Boolean));
+  show("suggestions", ...[...used].map((text) => new Option(text)));
+}
+
+for (const field of TEXT_FIELDS) {
+  byId(field).oninput = ({ target }) => keepDraft(field, target.value);
+  byId(field).onfocus = () => field === "note" || suggest(field);
+  byId(field).onblur = saveDrafts;
+  byId(field).onkeydown = (event) => {
+    if (event.isComposing || !(event.key === "Escape" || (event.key === "Enter" && !event.shiftKey))) return;
+    event.preventDefault();
+    saveDrafts();
+    byId("photo").focus();
+  };
+}
+for (const [id, question, set] of [
+  ["class", "The new class", setClass],
+  ["move", "The new tower", moveToTower],
+]) {
+  byId(id).onchange = ({ target }) => {
+    const name = target.value || prompt(question);
+    byId("photo").focus();
+    saveDrafts();
+    if (name) set(name);
+    else drawEditor();
+  };
+}
+drawTowerChoices();

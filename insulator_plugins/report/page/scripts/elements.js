@@ -21,6 +21,8 @@ const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 const show = (id, ...children) => byId(id).replaceChildren(...children.filter(Boolean));
 const press = (button, isPressed) => button.setAttribute("aria-pressed", Boolean(isPressed));
+/** Not `disabled`: such a button would swallow the keys. */
+const disable = (button, isDisabled) => button.setAttribute("aria-disabled", Boolean(isDisabled));
 const badge = (kind, text = kind) => kind && html("span", { class: `badge ${kind}` }, text);
 
 function groupBy(things, keyOf) {

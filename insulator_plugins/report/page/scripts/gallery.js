@@ -6,36 +6,71 @@ const TABS = { repairs: "repair", defects: "finding", photos: "photo", towers: "
 let tab, items;
 
 function drawGallery(atLeast = 0) {
-  const { lists, marked, isFiltered, byClass } = filtered();
+  const { lists, shown, byClass } = filtered();
+  const active = activeFilters();
   drawHeadline();
   all("#classes output").forEach(
-    (output, index) => (output.value = number(byClass.get(report.classes[index])?.length ?? 0)),
+    (output, index) => (output.value = count(byClass.get(report.classes[index])?.length ?? 0, "repair")),
   );
   show("lowest", byId("confidence").valueAsNumber.toFixed(2));
-  byId("clear").hidden = !isFiltered;
-  for (const [name, noun] of Object.entries(TABS)) {
-    show(`show-${name}`, count(lists[name].length, noun));
-    press(byId(`show-${name}`), name === tab);
-  }
-  drawPlot(marked);
+  drawTabs(lists, active.length > 0);
+  drawActiveFilters(active, lists.repairs.map((item) => repairOf.get(item.finding)).filter(isOpen));
+  drawPlot(shown);
   items = lists[tab];
   byId("nothing").hidden = items.length > 0;
-  show("nothing", isFiltered ? "Nothing matches the filters." : report.headline);
+  show("nothing", active.length ? "Nothing matches the filters." : report.headline);
   show("cards");
   addCards(Math.max(atLeast, CARDS_PER_PAGE));
 }
 
 function drawHeadline() {
-  const unjudged = report.tally.photos - report.tally.judged;
+  const { tally } = report;
+  const counts = { ...tally, unjudged: tally.photos - tally.judged };
   for (const cell of all("#summary div")) {
-    const value = report.tally[cell.dataset.count];
+    const value = counts[cell.dataset.count];
     cell.querySelector("dd").replaceChildren(number(value));
-    cell.classList.toggle("caution", value > 0 && cell.dataset.count.startsWith("not_"));
+    cell.classList.toggle("caution", value > 0 && cell.dataset.count === "unjudged");
   }
   show("headline", report.headline);
-  show("show-unjudged", `${count(unjudged, "photo")} may show defects that nobody has seen.`);
-  byId("show-unjudged").hidden = !unjudged;
-  byId("coverage").classList.toggle("caution", unjudged > 0);
+  show("show-unjudged", `${count(counts.unjudged, "photo")} may show defects that nobody has seen.`);
+  byId("show-unjudged").hidden = !counts.unjudged;
+  byId("coverage").classList.toggle("caution", counts.unjudged > 0 || report.gaps.length > 0);
+}
+
+/** Rejected repairs and findings are in no total, as on the work order. */
+function drawTabs(lists, isFiltered) {
+  const defects = [...findings.values()].filter((finding) => isDefect(finding) && isOpen(finding)).length;
+  const totals = { repairs: report.tally.repairs, defects, photos: photos.size, towers: towers.size };
+  for (const [name, noun] of Object.entries(TABS)) {
+    const { length } = lists[name];
+    const areRejected = byId("verdict").value === "rejected" && ["repairs", "defects"].includes(name);
+    const part = isFiltered ? `${number(length)} of ` : "";
+    show(`show-${name}`, areRejected ? count(length, `rejected ${noun}`) : part + count(totals[name], noun));
+    press(byId(`show-${name}`), name === tab);
+  }
+}
+
+/** Above the cards, since a phone folds the filters away. */
+function drawActiveFilters(active, ordered) {
+  const chip = ([words, turnOff]) => {
+    const onclick = () => {
+      turnOff();
+      drawClasses();
+      redraw();
+    };
+    return html("button", { class: "chip", title: "Turn this filter off", onclick }, words);
+  };
+  show("chips", ...active.map(chip));
+  byId("active").hidden = !active.length;
+  const isOneTower = active.length === 1 && isSet("tower");
+  const part = isOneTower ? { tower: byId("tower").value } : { repairs: ordered.map((repair) => repair.id) };
+  Object.assign(byId("print"), { href: orderAddress(part), hidden: !ordered.length });
+  show(
+    "print",
+    isOneTower
+      ? "Print this tower"
+      : `Print ${ordered.length > 1 ? "these" : "this"} ${count(ordered.length, "repair")}`,
+  );
 }
 
 function addCards(wanted, loading = "lazy") {

@@ -10,10 +10,16 @@ class PanZoom {
   #drag;
 
   constructor(element, onChange, onTap) {
-    Object.assign(this, { element, onChange, onTap });
+    Object.assign(this, { element, onChange });
     element.onpointerdown = (event) => this.#down(event);
     element.onpointermove = (event) => this.#move(event);
     element.onpointerup = element.onpointercancel = (event) => this.#up(event);
+    // Not on `pointerup`: the click that follows a tap would press whatever the tap had put under the finger.
+    element.onclick = () => {
+      const drag = this.#drag;
+      this.#drag = undefined;
+      if (drag && !drag.hasMoved) onTap(drag.target);
+    };
     element.onwheel = (event) => {
       event.preventDefault();
       this.zoom(1.5 ** clamp(-event.deltaY / 100, -1, 1), this.#position(event));
@@ -69,7 +75,8 @@ class PanZoom {
   #move(event) {
     const [last, now] = [this.#pointers.get(event.pointerId), this.#position(event)];
     const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
-    if (!last || (!this.#drag.hasMoved && distance(now, this.#drag.start) < 4)) return;
+    const slack = event.pointerType === "touch" ? 10 : 4;
+    if (!last || !this.#drag || (!this.#drag.hasMoved && distance(now, this.#drag.start) < slack)) return;
     this.#drag.hasMoved = true;
     this.#pointers.set(event.pointerId, now);
     const other = [...this.#pointers.values()].find((point) => point !== now);
@@ -81,7 +88,6 @@ class PanZoom {
   #up(event) {
     if (!this.#pointers.delete(event.pointerId)) return;
     if (event.type === "pointercancel") this.onChange();
-    else if (!this.#drag.hasMoved) this.onTap(this.#drag.target);
-    else if (this.#drag.own) this.#drag.own.end();
+    else if (this.#drag?.hasMoved && this.#drag.own) this.#drag.own.end();
   }
 }

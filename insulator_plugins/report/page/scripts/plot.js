@@ -1,31 +1,41 @@
-// The towers, north up, and the cameras of the chosen one.
+// The towers, north up, and the cameras and repairs of the chosen one.
 
 const METRES_PER_DEGREE = 111195;
 
-const placedTowers = [...towers.values()].filter(isPlaced);
-const photosByTower = groupBy([...photos.values()].filter(isPlaced), (photo) => photo.tower);
 const plot = new PanZoom(byId("plot"), drawMarkers, (target) => target.closest("[role=button]")?.pick());
 plot.limits = [1e-5, 200];
 
-let markedPhotos, framedTower;
+let photosByTower, towerPoints, visitedTowers, framedTower;
+let passesFilters; // The photos and repairs that do.
 
 function metres(place) {
-  const origin = placedTowers.find((tower) => tower.photos) ?? placedTowers[0];
+  const origin = visitedTowers[0];
   const east = ((place.longitude - origin.longitude + 540) % 360) - 180; // Also across the date line.
   const south = origin.latitude - place.latitude;
   return [east * Math.cos((origin.latitude * Math.PI) / 180) * METRES_PER_DEGREE, south * METRES_PER_DEGREE];
 }
-const towerPoints = new Map(placedTowers.map((tower) => [tower.tower, metres(tower)]));
-const visitedTowers = placedTowers.filter((tower) => photosByTower.has(tower.tower));
-const chosenTower = () => byId("tower").value || (visitedTowers.length === 1 ? visitedTowers[0].tower : "");
-const chosenPhotos = () => photosByTower.get(chosenTower()) ?? [];
 
-function drawPlot(marked) {
-  markedPhotos = marked;
-  if (!visitedTowers.length) return show("map", html("p", { class: "quiet" }, "No photo has a GPS position."));
+function placeTowers() {
+  const placed = [...towers.values()].filter(isPlaced);
+  photosByTower = groupBy([...photos.values()].filter(isPlaced), (photo) => photo.tower);
+  visitedTowers = placed.filter((tower) => photosByTower.has(tower.tower));
+  towerPoints = new Map(visitedTowers.length ? placed.map((tower) => [tower.tower, metres(tower)]) : []);
+  framedTower = undefined;
+}
+placeTowers();
+
+const chosenTower = () => byId("tower").value || (visitedTowers.length === 1 ? visitedTowers[0].tower : "");
+const chosenPhotos = () => (photosByTower.get(chosenTower()) ?? []).map(({ id }) => photos.get(id));
+const chosenRepairs = () =>
+  [...repairs.values()].filter((one) => one.tower === chosenTower() && one.location && isOpen(one));
+
+function drawPlot(shown) {
+  passesFilters = shown;
+  byId("map").classList.toggle("empty", !visitedTowers.length);
+  if (!visitedTowers.length) return show("plot-note", "No photo has a GPS position.");
   const unplaced = report.photos.filter((photo) => !isPlaced(photo)).length;
   const note = chosenPhotos().length
-    ? "A dot is where a camera was, not where a defect is."
+    ? "A dot is a camera. A diamond is a repair whose own position is known."
     : "Choose a tower to see its photos.";
   show("plot-note", note, unplaced && ` Without GPS: ${count(unplaced, "photo")}.`);
   if (framedTower === chosenTower()) drawMarkers();
@@ -34,7 +44,8 @@ function drawPlot(marked) {
 
 function frameChoice() {
   framedTower = chosenTower();
-  frame(chosenPhotos().length ? [towers.get(framedTower), ...chosenPhotos()] : visitedTowers);
+  const own = [...chosenPhotos(), ...chosenRepairs().map((repair) => repair.location)];
+  if (visitedTowers.length) frame(own.length ? [towers.get(framedTower), ...own].filter(isPlaced) : visitedTowers);
 }
 
 function frame(places) {
@@ -69,4 +80,4 @@ byId("plot-all").onclick = () => {
   chooseTower("");
   frameChoice();
 };
-if (visitedTowers.length) new ResizeObserver(frameChoice).observe(byId("legend")); // It is as wide as the plot.
+new ResizeObserver(frameChoice).observe(byId("legend")); // It is as wide as the plot.

@@ -20,6 +20,8 @@ const findingsIn = (photo) => findingsByPhoto.get(photo.id) ?? [];
 const defectsIn = (photo) => findingsIn(photo).filter(isDefect);
 const isOpen = (judged) => judged.verdict !== "rejected";
 const isPlaced = (place) => typeof place.latitude === "number";
+const fileName = (path) => path.split("/").at(-1);
+const discOf = (finding) => finding.disc && `disc ${finding.disc} of ${finding.discs}`;
 const coordinates = (place) => `${place.latitude.toFixed(6)}, ${place.longitude.toFixed(6)}`;
 
 /** As it is shown, and so also as it is filtered. */
@@ -41,6 +43,6 @@ function tone(photo) {
 }
 
 function urgency(judged) {
-  const severity = report.severities.indexOf(judged.severity) + 1;
+  const severity = report.severities.indexOf((repairOf.get(judged.id) ?? judged).severity) + 1;
   return 4 * severity + 2 * (judged.verdict === "confirmed") + (judged.confidence ?? 1);
 }

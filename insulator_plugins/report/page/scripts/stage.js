@@ -60,17 +60,8 @@ function outline(finding, isChosen, isOneChosen) {
   const text = isInsulator
     ? `${finding.name} ${finding.insulator ?? ""}${discs}${obstacle}`
     : (isChosen || !isOneChosen) && label(finding);
-  const corners =
-    isChosen && report.review && x2 - x > 16 * pixel
-      ? [
-          [0, 1],
-          [2, 1],
-          [0, 3],
-          [2, 3],
-        ]
-      : [];
   const isAtRight = x > 0.75 * viewing.photo.width;
-  const place = { x: isAtRight ? x2 : x, y: y > 20 * pixel ? y - 7 * pixel : y2 + 16 * pixel };
+  const place = { x: isAtRight ? x2 : x, y: y > 32 * pixel ? y - (isChosen ? 18 : 7) * pixel : y2 + 16 * pixel };
   return svg(
     "g",
     {
@@ -79,9 +70,7 @@ function outline(finding, isChosen, isOneChosen) {
     },
     svg("rect", { x, y, width: x2 - x, height: y2 - y }),
     svg("text", { ...place, "text-anchor": isAtRight ? "end" : "start", "font-size": 13 * pixel }, text),
-    ...corners.map(([across, down]) =>
-      svg("circle", { cx: finding.box[across], cy: finding.box[down], r: 3.5 * pixel, "data-edges": `${across}${down}` }),
-    ),
+    ...(isChosen && report.review && x2 - x > 16 * pixel ? handles(finding.box, pixel) : []),
   );
 }
 
