@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from insulator_plugins.inference.model import load_model
     from insulator_plugins.inference.photo import inspect_photo
     from insulator_plugins.inspection import inspect_flight
+    from insulator_plugins.report.tower_files import TowerFile
     from insulator_plugins.zoo.factory import create_model
     from insulator_plugins.zoo.specs import list_models
     from insulator_plugins.zoo.weights import list_weights
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 __all__ = [
     "InsulatorError",
+    "TowerFile",
     "__version__",
     "create_model",
     "inspect_flight",
@@ -31,6 +33,7 @@ __all__ = [
 
 _HOMES = {
     "InsulatorError": "errors",
+    "TowerFile": "report.tower_files",
     "create_model": "zoo.factory",
     "inspect_flight": "inspection",
     "inspect_photo": "inference.photo",

@@ -29,7 +29,7 @@ from insulator_plugins.report.pictures import Pictures, with_pictures
 from insulator_plugins.report.repairs import Repair
 from insulator_plugins.report.report import work_list
 from insulator_plugins.report.store import Manifest, ReportFolder, earlier_report, open_for_run, refusal
-from insulator_plugins.report.tower_files import read_towers
+from insulator_plugins.report.tower_files import TowerFile, read_towers
 from insulator_plugins.report.towers import Tower
 from insulator_plugins.terminal import progress
 from insulator_plugins.zoo.weights import DEFAULT_FOR_INSPECTION
@@ -58,7 +58,7 @@ def inspect_flight(
     out: str | os.PathLike[str],
     *,
     model: str | os.PathLike[str] | Model = DEFAULT_FOR_INSPECTION,
-    towers: str | os.PathLike[str] | None = None,
+    towers: str | os.PathLike[str] | TowerFile | None = None,
     conf: float | None = None,
     defect_classes: Sequence[str] = (),
     close_look: bool | None = None,
@@ -74,13 +74,14 @@ def inspect_flight(
         photos: a folder with any subfolders, or one photo. They are only read.
         out: a new or empty folder, or a report to go on with.
         model: what `load_model` takes, or what it returned.
-        towers: a file with the towers' names and positions. The report keeps the list.
+        towers: a file with the towers' names and positions, or a `TowerFile` that also says how to read it. The report
+            keeps the list.
         conf, defect_classes, close_look, tile_size: as for `inspect_photo`. Without `conf` or `close_look`, an
             earlier report goes on as it began.
         device, float32: as for `load_model`, unless `model` is loaded already.
         executor: spreads the photos over threads, processes or a Dask cluster. Its workers must see the photos,
             and any weights that are not shipped, under the same paths. Only this process writes the report.
-        log: is given a line on the model, on the photos of an earlier run, and when the run waits for another.
+        log: is given a line on the list of towers, the model and an earlier run's photos, and when the run waits.
 
     Returns:
         The report's photos, findings, repairs and towers. A photo that cannot be read stops nothing: see its `status`.
@@ -91,7 +92,9 @@ def inspect_flight(
     source, out = Path(photos), Path(out)
     # Bad input stops the run before the model takes seconds to load.
     flight, earlier = list_flight(source), earlier_report(out)
-    listed_towers = None if towers is None else read_towers(Path(towers))
+    listed_towers = None if towers is None else read_towers(towers)
+    for note in listed_towers.notes if listed_towers else ():
+        log(note)
     if not isinstance(model, Model):
         model = load_model(model, device=device, float32=float32)
     log(f"Running {model.name} with {model.runtime}")

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from insulator_plugins.cli._tile_options import TileSize, chosen_tile_size
+from insulator_plugins.cli._tower_options import TowerColumn, TowerCrs, TowerEncoding, TowerLayer, Towers, tower_file
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.terminal import printable, shells
 from insulator_plugins.zoo.weights import DEFAULT_FOR_INSPECTION
@@ -17,9 +18,11 @@ def inspect(
     model: Annotated[
         Path, typer.Option(help="Shipped weights, a .safetensors file, or an Ultralytics checkpoint or export.")
     ] = Path(DEFAULT_FOR_INSPECTION),
-    towers: Annotated[
-        Path | None, typer.Option(help="The towers' names and positions: CSV, KML, KMZ or GeoJSON.")
-    ] = None,
+    towers: Towers = None,
+    tower_column: TowerColumn = None,
+    tower_crs: TowerCrs = None,
+    tower_layer: TowerLayer = None,
+    tower_encoding: TowerEncoding = None,
     conf: Annotated[
         float | None, typer.Option(help="The lowest confidence to report. Default: 0.3, or the report's.")
     ] = None,
@@ -54,7 +57,7 @@ def inspect(
         photos,
         out,
         model=model,
-        towers=towers,
+        towers=tower_file(towers, tower_column, tower_crs, tower_layer, tower_encoding),
         conf=conf,
         defect_classes=defect or (),
         close_look=close_look,

@@ -11,15 +11,18 @@ from typing import Annotated
 
 import typer
 
+from insulator_plugins.cli._tower_options import TowerColumn, TowerCrs, TowerEncoding, TowerLayer, Towers, tower_file
 from insulator_plugins.errors import InsulatorError, require_extra
 from insulator_plugins.terminal import printable
 
 
 def review(
     report: Annotated[Path, typer.Argument(help="A folder that `insulator inspect` wrote.")],
-    towers: Annotated[
-        Path | None, typer.Option(help="The towers' names and positions: CSV, KML, KMZ or GeoJSON.")
-    ] = None,
+    towers: Towers = None,
+    tower_column: TowerColumn = None,
+    tower_crs: TowerCrs = None,
+    tower_layer: TowerLayer = None,
+    tower_encoding: TowerEncoding = None,
     photos: Annotated[Path | None, typer.Option(help="Where the inspected photos are, if they have moved.")] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="Default: any free one.", show_default=False)] = 0,
     browser: Annotated[bool, typer.Option(help="Open the page in your browser.")] = True,
@@ -38,7 +41,10 @@ def review(
     if serve:
         require_extra("review", "flask", "Reviewing in the browser")
     folder = ReportFolder(report)
-    listed_towers = read_towers(towers) if towers else None
+    file = tower_file(towers, tower_column, tower_crs, tower_layer, tower_encoding)
+    listed_towers = read_towers(file) if file else None
+    for note in listed_towers.notes if listed_towers else ():
+        _say(note)
     if photos:
         _say(link_photos(folder, photos).account)
     warn = partial(_say, err=True)

@@ -32,6 +32,12 @@ def middle(places: Sequence[Place]) -> Place:
     return places[0].moved(east, north)
 
 
+def compass_point(east: float, north: float) -> str:
+    """The nearest of eight, in words."""
+    points = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
+    return points[round(math.degrees(math.atan2(east, north)) / 45) % 8]
+
+
 def in_space(places: Sequence[Place]) -> np.ndarray:
     """(N, 3) metres from the earth's centre, for an index of neighbours."""
     latitude, longitude = np.radians(np.reshape(places, (-1, 2))).T

@@ -1,6 +1,7 @@
 """Writing every page, table and map layer of a report anew, without losing what someone wrote into them."""
 
 import json
+import math
 import shutil
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -9,13 +10,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from insulator_plugins.files import sha256, staged_file
-from insulator_plugins.imaging.earth import Place
 from insulator_plugins.report import tables
 from insulator_plugins.report.maps import write_geojson, write_kmz
 from insulator_plugins.report.page import PAGE, WORK_ORDER, render_page, render_work_order
+from insulator_plugins.report.poses import refine_poses
 from insulator_plugins.report.report import Report, counted, work_list
 from insulator_plugins.report.store import ReportFolder, write_json
-from insulator_plugins.report.towers import MAX_DISTANCE, store_towers
+from insulator_plugins.report.tower_files import ListedTower, TowerList
+from insulator_plugins.report.towers import ListedTowers, store_names, store_towers
 from insulator_plugins.spreadsheets import write_csv
 
 _TABLES = ("repairs", "towers", "defects", "strings", "photos")
@@ -34,24 +36,42 @@ class Export(NamedTuple):
     unwritten: list[str]  # A sentence on each file that stays out of date.
 
 
-def export_report(folder: ReportFolder, towers: dict[str, Place] | None = None) -> Export:
+def export_report(folder: ReportFolder, towers: TowerList | None = None) -> Export:
     """Makes the files from the folder alone. With `towers`, from `read_towers`, the report keeps that list."""
     with folder.lock:
         folder.migrate()
         if towers:
-            store_towers(folder.path, towers)
+            store_towers(folder.path, towers.towers)
         report = Report(folder)
+        if refine_poses(folder, [[report.photos[photo] for photo in visit] for visit in report.visits]):
+            report.place_findings()
+        store_names(folder.path, report.towers)
         warnings, unwritten = _replace_files(folder.path, _writers(report))
-    far = sum(len(tower.photos) for tower in report.towers if tower.grouped_by == "gps")
-    if towers and far:
-        advice = "Is a tower missing, or are latitude and longitude swapped?"
-        warnings.append(f"No listed tower is within {MAX_DISTANCE} m of {counted(far, 'photo')}. {advice}")
-    return Export(report, warnings, unwritten)
+    return Export(report, warnings + (_doubts_on_the_list(report) if towers else []), unwritten)
+
+
+def _doubts_on_the_list(report: Report) -> list[str]:
+    doubts = []
+    if unlisted := [tower for tower in report.towers if tower.grouped_by == "gps" and tower.place]:
+        swapped = ListedTowers({name: ListedTower(*one.place[::-1]) for name, one in report.listed.towers.items()})
+        seem_swapped = any(tower.place and swapped.at(tower.place, within=300) for tower in unlisted)
+        cause = (
+            "Its latitude and longitude seem swapped: name them with --tower-column y=HEADING and x=HEADING."
+            if seem_swapped
+            else "Is a tower missing from it?"
+        )
+        photos, names = sum(len(tower.photos) for tower in unlisted), ", ".join(tower.name for tower in unlisted[:5])
+        more = " and others" if unlisted[5:] else ""
+        doubts.append(f"The list has no tower for {counted(photos, 'photo')}, at {names}{more}. {cause}")
+    distances = {one.tower: math.hypot(*one.from_tower) for one in work_list(report) if one.from_tower and one.is_far}
+    for name, metres in list(distances.items())[:10]:
+        doubts.append(f"A repair at {name} is {metres:.0f} m from its listed position. Is the list missing a tower?")
+    return doubts
 
 
 def _writers(report: Report) -> dict[str, Writer]:
     """For each file's name, the function that fills it."""
-    repairs = [tables.repair_row(repair) for repair in work_list(report)]
+    repairs = list(tables.repair_rows(report))
     contents = {
         "repairs": (tables.REPAIR_COLUMNS, repairs),
         "towers": (tables.TOWER_COLUMNS, list(tables.tower_rows(report))),

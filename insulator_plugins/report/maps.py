@@ -22,7 +22,11 @@ _COLOURS = {  # As KML has them: alpha, blue, green, red.
     "high": "ff1e2acf",
     "critical": "ff70128a",
 }
-_FIELDS = ("tower", "class", "verdict", "severity", "note", "position_of", "height", "residual", "time", "photo")
+_FIELDS = (
+    *("tower", "asset_id", "line", "voltage", "class", "verdict", "severity", "note", "circuit", "phase", "action"),
+    *("side", "disc", "discs", "counted_from", "position_of", "height", "height_above_ground", "residual"),
+    *("time", "photo"),
+)
 
 kml = ElementMaker(namespace=_KML, nsmap={None: _KML})
 

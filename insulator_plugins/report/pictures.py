@@ -1,4 +1,4 @@
-"""The pictures that a report keeps of a photo: a preview, and a crop for each defect."""
+"""The pictures that a report keeps of a photo: a preview, a crop for each defect, and each damaged string."""
 
 import hashlib
 from dataclasses import replace
@@ -8,13 +8,13 @@ from PIL import Image, ImageDraw
 
 from insulator_plugins.imaging.photos import Photo
 from insulator_plugins.imaging.rectangles import Rect
-from insulator_plugins.inference.results import PhotoResult
+from insulator_plugins.inference.results import Detection, PhotoResult
 
 PICTURES = "pictures"
 
 Pictures = dict[str, bytes]  # JPEG files, by their paths in the report.
 
-_PREVIEW_SIZE, _STRING_SIZE, _CROP_SIZE = 1024, 400, 256  # See `Photo.part`.
+_PREVIEW_SIZE, _STRING_SIZE, _CROP_SIZE = 1024, 512, 256  # See `Photo.part`.
 _CROP_OUTLINE = "#ffd60a"
 
 
@@ -26,6 +26,10 @@ def with_pictures(result: PhotoResult, photo: Photo) -> tuple[PhotoResult, Pictu
         path = picture_path(result.photo, str(number))
         pictures[path] = crop_around(defect.box, photo)
         defects.append(replace(defect, crop=path))
+    for number, string in enumerate(result.insulators, 1):
+        if any(defect.insulator == number for defect in defects):
+            area = string_area(string, photo.area)
+            pictures[string_picture(preview, area)] = _jpeg(photo.part(area, _STRING_SIZE), quality=80)
     return replace(result, preview=preview, defects=defects), pictures
 
 
@@ -39,6 +43,21 @@ def crop_around(box: Rect, photo: Photo, string: Rect | None = None) -> bytes:
     outline = Rect(box.x1 - left, box.y1 - top, box.x2 - left, box.y2 - top)
     ImageDraw.Draw(picture).rectangle(outline.scaled(picture.width / area.width), outline=_CROP_OUTLINE, width=2)
     return _jpeg(picture, quality=88)
+
+
+def string_area(string: Detection, photo: Rect) -> Rect:
+    """A whole string, with its fittings and room for marks beside it."""
+    box = string.box
+    if string.axis:  # It may run on past the box.
+        xs, ys = string.axis[::2], string.axis[1::2]
+        box |= Rect(min(xs), min(ys), max(xs), max(ys))
+    box = box.grown(box.length // 5 + 1)
+    return box.framed(max(box.width, box.height), max(box.height, box.width * 3 // 5), within=photo)
+
+
+def string_picture(preview: str, area: Rect) -> str:
+    """Its name says what it shows, so no result has to record it."""
+    return f"{preview.removesuffix('.jpg')}-{'-'.join(map(str, area))}.jpg"
 
 
 def picture_path(photo: str, label: str) -> str:

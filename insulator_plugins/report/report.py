@@ -9,9 +9,10 @@ from insulator_plugins.inference.results import JUDGED, NOT_INSPECTED, Status, i
 from insulator_plugins.report.findings import SEVERITIES, Finding, model_findings
 from insulator_plugins.report.flight import HIDDEN, VIDEO
 from insulator_plugins.report.journal import Journal
-from insulator_plugins.report.repairs import Repair, RepairFinder
+from insulator_plugins.report.poses import camera_poses
+from insulator_plugins.report.repairs import Repair, RepairFinder, by_string
 from insulator_plugins.report.store import ReportFolder
-from insulator_plugins.report.towers import group_photos, stored_towers, with_moved_photos
+from insulator_plugins.report.towers import group_photos, group_visits, stored_names, stored_towers, with_moved_photos
 
 
 class Report:
@@ -23,7 +24,6 @@ class Report:
         self.photos = {result.photo: result for result in self.results if result.status != "passed_over"}
         self.passed_over = [result for result in self.results if result.status == "passed_over"]
         self._cameras = {name: result.camera for name, result in self.photos.items()}
-        self._grouped = group_photos(self._cameras, stored_towers(folder.path))
         self.model_findings: dict[str, Finding] = {}
         for result in self.results:
             self.model_findings |= {finding.id: finding for finding in model_findings(result, folder.origin(result))}
@@ -31,6 +31,16 @@ class Report:
         classes = [*self.manifest.model_classes, *(finding.name for finding in self.model_findings.values())]
         self.insulator_classes = insulator_classes(classes, self.manifest.settings.defect_classes)
         self.journal = Journal(folder.path, {folder.origin(result).photo: result.photo for result in self.results})
+        self.listed = stored_towers(folder.path)
+        self.visits = group_visits(self._cameras, self.listed)
+        self.place_findings()
+
+    def place_findings(self) -> None:
+        """After the stored poses have changed. Photos follow the model's findings, so that no verdict moves them."""
+        poses = camera_poses(self.folder, self.photos.values())
+        self._finder = RepairFinder(self.photos, poses, self.visits, self.listed)
+        subjects = self._finder.subjects(filter(self.is_defect, self.model_findings.values()))
+        self._grouped = group_photos(self._cameras, self.listed, subjects, stored_names(self.folder.path))
         self._moved: dict[str, str] | None = None
         self.update()
 
@@ -40,11 +50,10 @@ class Report:
             self._moved = dict(self.journal.towers)
             self.towers = with_moved_photos(self._grouped, self._moved, self._cameras)
             self.tower_of = {photo: tower.name for tower in self.towers for photo in tower.photos}
-            self._finder = RepairFinder(self.photos, self.towers)
         reviewed = {id: finding for id, finding in self.journal.findings.items() if finding.photo in self.photos}
         self.findings = self.model_findings | reviewed
         self.defects = [finding for finding in self.findings.values() if self.is_defect(finding)]
-        self.repairs = self._finder.repairs(self.defects, self.journal.assessments)
+        self.repairs = self._finder.repairs(self.defects, self.journal.assessments, self.tower_of, self.journal.towers)
         self.repair_of = {finding.id: repair for repair in self.repairs.values() for finding in repair.members}
         self._withdrawn = defaultdict(set)  # By photo: the model's boxes that are rejected, or of the other kind now.
         for id in reviewed.keys() & self.model_findings.keys():
@@ -115,10 +124,15 @@ def open_repairs(report: Report) -> dict[str, list[Repair]]:
 
 
 def work_list(report: Report) -> list[Repair]:
-    """Tower by tower, the most urgent first."""
+    """Tower by tower and string by string, the most urgent first."""
+    return [repair for strings in damaged_strings(report).values() for string in strings for repair in string]
+
+
+def damaged_strings(report: Report) -> dict[str, list[list[Repair]]]:
+    """For each tower that has repairs, those of each string. The most urgent come first."""
     repairs = open_repairs(report)
-    by_tower = (repairs.get(tower.name, []) for tower in report.towers)
-    return [repair for own in by_tower for repair in sorted(own, key=lambda repair: (repair.urgency, repair.id))]
+    names = (tower.name for tower in report.towers if tower.name in repairs)
+    return {name: by_string(sorted(repairs[name], key=lambda one: (one.urgency, one.id))) for name in names}
 
 
 def tower_tallies(report: Report) -> dict[str, Tally]:

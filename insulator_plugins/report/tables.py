@@ -1,38 +1,43 @@
 """The rows of each table and map layer. docs/reports.md describes the columns."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict, fields
 from typing import Any
 
 from insulator_plugins.imaging.camera import Camera
+from insulator_plugins.imaging.earth import compass_point
 from insulator_plugins.imaging.rectangles import Rect
 from insulator_plugins.report.repairs import Repair
-from insulator_plugins.report.report import Report, Tally, tower_tallies
+from insulator_plugins.report.report import Report, Tally, damaged_strings, tower_tallies
 
 Row = dict[str, Any]
 
 _CAMERA = ("latitude", "longitude", "altitude", "time", "position_of")
+_LISTED = ("line", "voltage", "asset_id")
+_MIDDLE = 3  # Metres from a tower's listed position within which GPS cannot tell the side.
 # New columns go last, since users' spreadsheets refer to the others by their letters.
 DEFECT_COLUMNS = (
     *("photo", "class", "confidence", *Rect._fields, "insulator", *_CAMERA, "crop"),
-    *("id", "repair", "tower", "verdict", "severity", "note", "disc", "discs", "counted_from"),
+    *("id", "repair", "tower", "verdict", "severity", "note", "disc", "discs", "counted_from", *_LISTED),
 )
 STRING_COLUMNS = (
     *("photo", "insulator", "discs", "counted_from", "obstacle", "defects", "confidence", *Rect._fields),
-    *(*_CAMERA, "id", "tower"),
+    *(*_CAMERA, "id", "tower", *_LISTED),
 )
 PHOTO_COLUMNS = (
     *("photo", "status", "defects", "insulators", "width", "height", *_CAMERA, "problem"),
-    *("altitude_above", "position_problem", "heading", "tower", "checked", "repairs", "strings_not_judged"),
+    *("altitude_above", "position_problem", "heading", "tower", "checked", "repairs", "strings_not_judged", *_LISTED),
 )
 REPAIR_COLUMNS = (
     *("id", "tower", "class", "verdict", "severity", "note", "confidence", "views", *_CAMERA),
     *("height", "residual", "photo", "crop", "findings", "circuit", "phase", "action"),
+    *(*_LISTED, "side", "from_tower", "height_above_ground", "string", "on_string", "disc", "discs", "counted_from"),
 )
 TOWER_COLUMNS = (
     *("tower", "status", *(field.name for field in fields(Tally))),
-    *("latitude", "longitude", "position_of", "grouped_by"),
+    *("latitude", "longitude", "position_of", "grouped_by", *_LISTED),
 )
 
 
@@ -50,7 +55,7 @@ def defect_rows(report: Report) -> Iterator[Row]:
             "crop": finding.crop,
             "id": finding.id,
             "repair": None if finding.verdict == "rejected" else repair.id,
-            "tower": report.tower_of[finding.photo],
+            **_tower_cells(report, repair.tower if finding in repair.views else report.tower_of[finding.photo]),
             "verdict": finding.verdict,
             "severity": said.severity,
             "note": said.note,
@@ -76,7 +81,7 @@ def string_rows(report: Report) -> Iterator[Row]:
             **string.box._asdict(),
             **_camera_cells(report.photos[string.photo].camera),
             "id": string.id,
-            "tower": report.tower_of[string.photo],
+            **_tower_cells(report, report.tower_of[string.photo]),
         }
 
 
@@ -99,11 +104,19 @@ def photo_rows(report: Report) -> Iterator[Row]:
             "altitude_above": result.camera.altitude_above,
             "position_problem": result.camera.position_problem,
             "heading": result.camera.heading,
-            "tower": report.tower_of.get(result.photo),
+            **_tower_cells(report, report.tower_of.get(result.photo)),
             "checked": "yes" if result.photo in report.journal.checked else "no",
             "repairs": " ".join(repairs[result.photo]),
             "strings_not_judged": sum(bool(one.obstacle) for one in result.insulators) if is_searched else None,
         }
+
+
+def repair_rows(report: Report) -> Iterator[Row]:
+    """In the order of the work list, with what a repair has from its tower and its string."""
+    for tower, strings in damaged_strings(report).items():
+        for number, string in enumerate(strings, 1):
+            for repair in string:
+                yield repair_row(repair) | _tower_cells(report, tower) | {"string": number, "on_string": len(string)}
 
 
 def repair_row(repair: Repair) -> Row:
@@ -126,7 +139,15 @@ def repair_row(repair: Repair) -> Row:
         "circuit": repair.assessment.circuit,
         "phase": repair.assessment.phase,
         "action": repair.assessment.action,
+        "side": None,
+        "from_tower": None,
+        "height_above_ground": repair.location and repair.location.above_ground,
+        **{name: getattr(best, name) if repair.is_counted else None for name in ("disc", "discs", "counted_from")},
     }
+    if repair.from_tower:
+        distance = math.hypot(*repair.from_tower)
+        row |= {"side": compass_point(*repair.from_tower) if distance > _MIDDLE else "middle"}
+        row |= {"from_tower": round(distance, 1)}
     if found := repair.location:
         row |= found.place._asdict() | {"altitude": found.altitude, "position_of": "defect", "residual": found.residual}
         if camera.above_takeoff is not None and camera.altitude is not None:
@@ -145,7 +166,13 @@ def tower_rows(report: Report) -> Iterator[Row]:
             "longitude": longitude,
             "position_of": {"list": "tower", "folder": None}.get(tower.grouped_by, tower.place and "cameras"),
             "grouped_by": tower.grouped_by,
+            **_tower_cells(report, tower.name),
         }
+
+
+def _tower_cells(report: Report, name: str | None) -> Row:
+    listed = report.listed.towers.get(name or "")
+    return {"tower": name} | {column: listed and getattr(listed, column) for column in _LISTED}
 
 
 def _camera_cells(camera: Camera) -> Row:

@@ -1,6 +1,7 @@
-"""Which sights show one defect, and where it is. A wrong join hides a defect, so a sight in doubt stays alone."""
+"""Which boxes show one defect, and where it is. A wrong join hides a defect, so a sight in doubt stays alone."""
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,51 +11,122 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from insulator_plugins.imaging.earth import Place
-from insulator_plugins.report.poses import Sight
+from insulator_plugins.imaging.pose import Pose, positions
+from insulator_plugins.imaging.rectangles import Rect
 
-MIN_PARALLAX = 10  # Degrees. With less, a compass error of one degree moves the point by over a tenth of its distance.
-NEAREST, FARTHEST = 1.5, 80  # Metres from a camera at which a defect can be.
-MOST_SIGHTS = 1000  # Of one class at one tower. More than that is no list of defects, and is left unjoined.
-REACH = 2.5  # Tolerances within which a ray is taken for a point's, if not yet joined to it.
+MOST_SIGHTS = 1000  # Of one class in one visit. More than that is no list of defects, and is left unjoined.
 
-# Misses, in tolerances.
-_NEAR = 4  # A ray that passes this close to a point has a claim on it.
-_SAME_SHAPE = 0.5  # Between two rays of one photo, which share their GPS error.
-_TIGHT = 0.35
-# Costs, which are their squares.
-_USUAL_COST = 0.35  # As on a real flight.
-_CLEAR_LEAD = 2  # Over a point or ray that is left free: odds of about 100 to 1.
-_CLEAR_ORDER = 0.5  # Over a swap, whose cost a GPS error does not change.
-# For proposing points.
+_PARALLAX = 5  # Degrees between two viewpoints.
+# Metres.
+_NEAREST, _FARTHEST = 1.5, 80  # From a camera to a defect.
+_HOVER = 0.3  # Between shots from one place.
+_DISC, _LARGEST = 0.3, 0.7  # The usual size of a defect's box, and the most that two viewpoints can vouch for.
+
 _SIZE_RATIO = 2.5  # A disc looks twice as wide from one side as from another, and boxes vary too.
-_MOST_CROSSINGS = 2000  # Past that, more crossings only find the same points again.
-_DISTINCT = 0.8  # Metres. The rays to one real defect formed two bundles 0.7 m apart, as the drone descended.
-_MUCH_TIGHTER = 0.25  # Of the squared misses.
+_CLEAR_LEAD = 0.05  # Of one squared miss over another, in tolerances.
+_MOST_CROSSINGS = 3000  # Past that, more crossings only find the same points again.
+
+
+def tolerance(depths: np.ndarray) -> np.ndarray:
+    """Metres by which an exact line of sight may miss its defect: half a disc's width, and a quarter of a degree."""
+    return 0.13 + 0.004 * depths
+
+
+def recorded_tolerance(depths: np.ndarray) -> np.ndarray:
+    """The same for a pose as it was recorded: GPS wander within a visit, and 7 degrees of compass drift."""
+    return 0.5 + 0.12 * depths
+
+
+class Sight(NamedTuple):
+    """One box, as its camera saw it."""
+
+    photo: str
+    direction: tuple[float, ...]
+    size: float  # The box's longer side, in metres for each metre of distance.
+    disc: int  # Its place in its string, from the nearer end, and how many that has. Both are 0 if not counted.
+    discs: int
+    pose: Pose
+
+
+def sight(photo: str, pose: Pose, size: tuple[int, int], box: Rect, disc: int = 0, discs: int = 0) -> Sight:
+    """For a box in a photo of that width and height."""
+    spot = np.array([box.x1 + box.x2 - size[0], size[1] - box.y1 - box.y2]) / (2 * max(size))
+    angular_size = box.length / max(size) / math.hypot(pose.focal, *spot)
+    return Sight(photo, tuple(pose.directions(spot).tolist()), angular_size, disc, discs, pose)
+
+
+class Location(NamedTuple):
+    place: Place
+    altitude: float
+    residual: float  # Metres from the point to the line of sight that passes farthest from it.
+    above_ground: float | None = None  # Metres, if the photos showed where the ground is.
+
+
+def locate(sights: Sequence[Sight]) -> Location | None:
+    """Where the sights meet, if they do. Those whose poses were refined together decide alone, where they can."""
+    blocks = Counter(one.pose.block for one in sights if one.pose.block)
+    refined = [[one for one in sights if one.pose.block == block] for block, _ in blocks.most_common(1)]
+    for chosen in (*refined, sights):
+        if len(chosen) < 2 or (rays := _Rays.of(chosen)).viewpoints() < 2:
+            continue
+        point = rays.meeting_point()
+        depths, misses = rays.passing(point)
+        if not _is_in_range(depths).all() or (misses > recorded_tolerance(depths)).any():
+            return None
+        (east, north, up), pose = point.tolist(), chosen[0].pose
+        above_ground = round(up - float(np.dot(pose.ground, (1, east, north))), 1) if pose.ground else None
+        return Location(pose.place.moved(east, north), round(up, 2), round(float(misses.max()), 2), above_ground)
+    return None
+
+
+@lru_cache(maxsize=10_000)  # A review writes its tables again and again, with few sights changed.
+def join(sights: tuple[Sight, ...]) -> list[list[int]]:
+    """Groups of two or more indices into `sights`, which are of one class and one visit."""
+    if not 2 <= len(sights) <= MOST_SIGHTS:
+        return []
+    order = np.array(sorted(range(len(sights)), key=lambda index: sights[index][:5]))
+    rays = _Rays.of([sights[index] for index in order])
+    groups = []
+    for block in np.unique(rays.blocks):
+        rows = np.flatnonzero(rays.blocks == block)
+        certain = _certain_if_refined if block else _certain_as_recorded
+        groups += [rows[group] for group in certain(rays[rows], _shared_out(rays[rows], list(_bundles(rays[rows]))))]
+    return [sorted(order[group].tolist()) for group in _joined_by_disc(rays, groups)]
+
+
+def rests_on_one_crossing(sights: Sequence[Sight]) -> bool:
+    """Whether nothing but two viewpoints speaks for a join. Any two lines in one plane cross."""
+    rays = _Rays.of(sights)
+    return rays.viewpoints() < 3 and not rays.show_one_disc() and not rays.share_a_place()
 
 
 @dataclass(frozen=True, eq=False)
-class Rays:
+class _Rays:
     """Sights as arrays, measured from the first one's place. Indexing picks rows."""
 
     photos: np.ndarray  # (N,), a number for each photo
+    blocks: np.ndarray  # (N,), empty for a pose that is as it was recorded
     origins: np.ndarray  # (N, 3)
     directions: np.ndarray  # (N, 3), of length 1
     sizes: np.ndarray  # (N,)
+    counts: np.ndarray  # (N, 2), the disc and the discs
 
     @classmethod
-    def of(cls, sights: Sequence[Sight]) -> "Rays":
+    def of(cls, sights: Sequence[Sight]) -> "_Rays":
         return cls(
             np.unique([one.photo for one in sights], return_inverse=True)[1],
-            np.array([(*sights[0].place.offset_to(one.place), one.altitude) for one in sights]),
+            np.array([one.pose.block or "" for one in sights]),
+            positions([one.pose for one in sights], sights[0].pose.place),
             np.array([one.direction for one in sights]),
             np.array([one.size for one in sights]),
+            np.array([(one.disc, one.discs) for one in sights]),
         )
 
     def __len__(self) -> int:
         return len(self.photos)
 
-    def __getitem__(self, rows: Any) -> "Rays":
-        return Rays(self.photos[rows], self.origins[rows], self.directions[rows], self.sizes[rows])
+    def __getitem__(self, rows: Any) -> "_Rays":
+        return _Rays(*(column[rows] for column in vars(self).values()))
 
     def passing(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How far along each ray each of the points (..., 3) lies, and how far from it. Both are (..., N)."""
@@ -67,183 +139,158 @@ class Rays:
         across = np.eye(3) - self.directions[:, :, None] * self.directions[:, None, :]
         return np.linalg.solve(across.sum(0), np.einsum("nij,nj->i", across, self.origins))
 
-    def have_parallax(self, degrees: float = MIN_PARALLAX) -> np.ndarray:
-        """(N, N). Rays that face each other have none either."""
-        return np.abs(self.directions @ self.directions.T) <= math.cos(math.radians(degrees))
-
-    def viewpoints(self, degrees: float = MIN_PARALLAX) -> int:
-        """1; 2 if two rays have parallax; 3 if three have, each with the others. Shots from one hover are one."""
-        apart = self.have_parallax(degrees).astype(np.float32)
+    def viewpoints(self) -> int:
+        """1; 2 if two rays have parallax; 3 if three have, each with the others. Opposite rays have none."""
+        apart = (np.abs(self.directions @ self.directions.T) <= math.cos(math.radians(_PARALLAX))).astype(np.float32)
         return 1 + bool(apart.any()) + bool((apart @ apart * apart).any())
 
+    def misfits(self, points: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        """(points, rays): each miss in tolerances. Infinite if the distance or the size rules it out."""
+        depths, misses = self.passing(points)
+        ratios = self.sizes * depths / sizes[:, None]
+        is_possible = _is_in_range(depths) & (ratios <= _SIZE_RATIO) & (ratios >= 1 / _SIZE_RATIO)
+        return np.where(is_possible, misses / tolerance(np.abs(depths)), np.inf)
 
-class Location(NamedTuple):
-    place: Place
-    altitude: float
-    residual: float  # Metres from the point to the ray that passes farthest from it.
+    def exclusive(self) -> np.ndarray:
+        """(N, N): two boxes of one photo, or different discs of strings of one length, are different defects."""
+        disc, discs = self.counts.T
+        return (self.photos[:, None] == self.photos) | ((discs[:, None] == discs) & (disc[:, None] != disc))
 
+    def share_a_place(self) -> bool:
+        return bool(np.linalg.norm(np.ptp(self.origins, axis=0)) <= _HOVER)
 
-def locate(sights: Sequence[Sight]) -> Location | None:
-    """Where the sights meet, if they do."""
-    if len(sights) < 2 or (rays := Rays.of(sights)).viewpoints() < 2:
-        return None
-    point = rays.meeting_point()
-    depths, misses = rays.passing(point)
-    if depths.min() < NEAREST or depths.max() > FARTHEST or (misses > 3 * tolerance(depths)).any():
-        return None
-    east, north, up = point.tolist()
-    return Location(sights[0].place.moved(east, north), round(up, 2), round(float(misses.max()), 2))
-
-
-def tolerance(depths: np.ndarray) -> np.ndarray:
-    """How far a ray may miss its defect: GPS wander within one visit, and about a degree of compass error.
-
-    The ceiling keeps defects a metre apart from becoming one when they are seen from afar.
-    """
-    return np.clip(0.35 + 0.02 * depths, 0.35, 0.85)
+    def show_one_disc(self) -> bool:
+        return bool(self.counts.all() and (self.counts == self.counts[0]).all())
 
 
-@lru_cache(maxsize=10_000)  # A review writes its tables again and again, with few sights changed.
-def join(sights: tuple[Sight, ...]) -> list[list[int]]:
-    """Groups of two or more indices into `sights`, which are of one class, tower and visit."""
-    if not 2 <= len(sights) <= MOST_SIGHTS:
-        return []
-    order = np.array(sorted(range(len(sights)), key=sights.__getitem__))
-    rays = Rays.of([sights[index] for index in order])
-    first = _settled(rays, _propose_points(rays))
-    matching = _settled(rays, [point for group in first.groups for point in _one_or_two(rays[group])])
-    return [sorted(order[group].tolist()) for group in matching.beyond_doubt()]
+def _is_in_range(depths: np.ndarray) -> np.ndarray:
+    return (depths >= _NEAREST) & (depths <= _FARTHEST)
 
 
-def _settled(rays: Rays, points: list[np.ndarray]) -> "_Matching":
-    """Matching moves the points, which can change the matches."""
-    for _ in range(2):
-        groups = _Matching(rays, points).groups
-        points = [rays[group].meeting_point() for group in groups]
-    return _Matching(rays, points)
+class _Bundle(NamedTuple):
+    """Rays that pass through one point."""
+
+    rows: np.ndarray
+    point: np.ndarray
+    size: float  # Metres, of what they show there.
 
 
-class _Matching:
-    """Each photo's rays, shared out among points. Least squares keeps neighbours in order despite a GPS error."""
-
-    def __init__(self, rays: Rays, points: list[np.ndarray]) -> None:
-        self.rays, self.points = rays, np.reshape(points, (-1, 3))
-        self.depths, misses = rays.passing(self.points)
-        self.costs = np.where(self.depths > 0, np.minimum(misses / tolerance(self.depths), _NEAR), _NEAR) ** 2
-        self.point_of = np.full(len(rays), -1)
-        for photo in np.unique(rays.photos):
-            own = np.flatnonzero(rays.photos == photo)
-            rows, columns = linear_sum_assignment(self.costs[:, own])
-            is_close = self.costs[rows, own[columns]] < REACH**2
-            self.point_of[own[columns[is_close]]] = rows[is_close]
-        groups = (np.flatnonzero(self.point_of == point) for point in range(len(points)))
-        self.groups = [group for group in groups if rays[group].viewpoints() > 1]
-
-    def beyond_doubt(self) -> Iterator[np.ndarray]:
-        for group in self.groups:
-            costs = self.costs[self.point_of[group[0]]]
-            noise = max(costs[group].sum() / (len(group) - 1.5) / _USUAL_COST, 1)  # The point took 3 of 2N numbers.
-            allowed = np.array([self._allowed_miss(ray, noise) for ray in group.tolist()])
-            members = self._fitting(group[allowed > 0], allowed[allowed > 0])
-            if len(members) <= len(group) / 2:  # Then those that do fit may do so by chance.
-                continue
-            # Any two rays in one plane cross. So few viewpoints count only where nothing else is near.
-            is_alone = np.count_nonzero(costs < _NEAR**2) == len(members)
-            is_firm = costs[group].max() <= _TIGHT**2 or self.rays[members].viewpoints(MIN_PARALLAX / 2) > 2
-            if self.rays[members].viewpoints() > 2 or (is_alone and is_firm):
-                yield members
-
-    def _allowed_miss(self, ray: int, noise: float) -> float:
-        """0 unless each other way to match this ray, or its point in this photo, fits clearly worse."""
-        costs, point_of, point = self.costs, self.point_of, self.point_of[ray]
-        others = np.setdiff1d(np.flatnonzero(self.rays.photos == self.rays.photos[ray]), ray)
-        matched, free = others[point_of[others] >= 0], others[point_of[others] < 0]
-        rivals = np.append(costs[point, free], np.delete(costs[:, ray], [point, *point_of[matched]]))
-        if (rivals[rivals < _NEAR**2] - costs[point, ray] < _CLEAR_LEAD * noise).any():
-            return 0
-        neighbours = matched[costs[point, matched] < _NEAR**2]
-        for other in neighbours:
-            swap = costs[point, other] + costs[point_of[other], ray] - costs[point, ray] - costs[point_of[other], other]
-            if swap < _CLEAR_ORDER or np.linalg.norm(self._error(ray) - self._error(other)) > _SAME_SHAPE:
-                return 0
-        return REACH if len(neighbours) else 1  # Neighbours that miss alike show that the camera's position is off.
-
-    def _error(self, ray: int) -> np.ndarray:
-        """From a ray to its point, in tolerances."""
-        depth = self.depths[self.point_of[ray], ray]
-        nearest = self.rays.origins[ray] + depth * self.rays.directions[ray]
-        return (self.points[self.point_of[ray]] - nearest) / tolerance(depth)
-
-    def _fitting(self, members: np.ndarray, allowed: np.ndarray) -> np.ndarray:
-        """Drops the worst ray until the others agree on the point, and on the size of what is there."""
-        while (own := self.rays[members]).viewpoints() > 1:
-            point = own.meeting_point()
-            size = np.median(own.sizes * np.abs(own.passing(point)[0])) + 1e-9
-            excess = _misfits(own, point[None], np.array([size]))[0] / allowed
-            if excess.max() <= 1:
-                return members
-            members, allowed = np.delete(members, excess.argmax()), np.delete(allowed, excess.argmax())
-        return members[:0]
-
-
-def _propose_points(rays: Rays) -> list[np.ndarray]:
+def _bundles(rays: _Rays) -> Iterator[_Bundle]:
     """The best supported crossing first, then the best among the rays that it leaves."""
-    points, sizes = _crossings(rays)
+    exclusive = rays.exclusive()
+    points, sizes = _crossings(rays, ~exclusive)
     if not len(points):
-        return []
-    support = np.maximum(1 - (_misfits(rays, points, sizes) / REACH) ** 2, 0)
-    same_photo = np.flatnonzero(np.diff(rays.photos, prepend=-1))
-    votes = np.maximum.reduceat(support, same_photo, axis=1).sum(1)  # One ray from each photo.
-    proposed = []
+        return
+    support = np.maximum(1 - rays.misfits(points, sizes) ** 2, 0)
+    photo_starts = np.flatnonzero(np.diff(rays.photos, prepend=-1))
+    votes = np.maximum.reduceat(support, photo_starts, axis=1).sum(1)  # One ray from each photo.
+    is_free = np.ones(len(rays), bool)
     while votes.max() > 1:
         best = votes.argmax()
-        ranked = np.argsort(-support[best], kind="stable")[: np.count_nonzero(support[best])]
-        members = ranked[np.unique(rays.photos[ranked], return_index=True)[1]]
-        if rays[members].viewpoints() < 2:
-            votes[best] = support[best] = 0
+        point, rows = points[best], _agreeing(support[best], exclusive)
+        if rays[rows].viewpoints() > 1:  # All of them place the point better than the two that crossed.
+            point = rays[rows].meeting_point()
+            rows = _agreeing(is_free * (1 - rays.misfits(point[None], sizes[[best]])[0].clip(max=1)), exclusive)
+        votes[best] = support[best] = 0
+        if len(rows) > 1:
+            yield _Bundle(rows, point, sizes[best])
+            touched = support[:, rows].any(1)
+            is_free[rows] = support[:, rows] = False
+            votes[touched] = np.maximum.reduceat(support[touched], photo_starts, axis=1).sum(1)
+
+
+def _shared_out(rays: _Rays, bundles: list[_Bundle]) -> list[_Bundle]:
+    """A ray through two points went to the one that was found first. It belongs to the nearer, or to neither."""
+    if len(bundles) < 2:
+        return bundles
+    misfits = rays.misfits(np.array([one.point for one in bundles]), np.array([one.size for one in bundles]))
+    exclusive = rays.exclusive() & (rays.photos[:, None] != rays.photos)
+    is_barred = np.array([exclusive[bundle.rows].any(0) for bundle in bundles])
+    costs = np.where(is_barred, 1, misfits.clip(max=1)) ** 2
+    members: list[list[int]] = [[] for _ in bundles]
+    for photo in np.unique(rays.photos):
+        own = np.flatnonzero(rays.photos == photo)
+        points, columns = linear_sum_assignment(costs[:, own])
+        matches = [(point, row) for point, row in zip(points, own[columns], strict=True) if costs[point, row] < 1]
+        for point, row in matches:
+            rival = np.delete(costs[:, row], [taken for taken, _ in matches]).min(initial=1)
+            if rival == 1 or rival - costs[point, row] > _CLEAR_LEAD:
+                members[point].append(row)
+    return [bundle._replace(rows=np.array(rows)) for bundle, rows in zip(bundles, members, strict=True) if rows[1:]]
+
+
+def _crossings(rays: _Rays, may_meet: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where two rays meet, and the size in metres of what they would show there."""
+    one, other = (rays[rows] for rows in np.nonzero(np.triu(may_meet)))
+    baseline = other.origins - one.origins
+    cosine = (one.directions * other.directions).sum(1)
+    along = np.array([(baseline * one.directions).sum(1), -(baseline * other.directions).sum(1)])
+    depths = (along + cosine * along[::-1]) / np.maximum(1 - cosine**2, 1e-9)
+    is_hover = np.linalg.norm(baseline, axis=1) <= _HOVER  # Such rays tell no distance, so a disc's size does.
+    depths[:, is_hover] = (_DISC / np.maximum(one.sizes[is_hover], 1e-9)).clip(2 * _NEAREST, _FARTHEST / 2)
+    ends = one.origins + one.directions * depths[0, :, None], other.origins + other.directions * depths[1, :, None]
+    meet = (np.linalg.norm(ends[0] - ends[1], axis=1) <= tolerance(depths).sum(0)) & _is_in_range(depths).all(0)
+    kept = np.random.default_rng(0).permutation(np.flatnonzero(meet))[:_MOST_CROSSINGS]
+    return (ends[0] + ends[1])[kept] / 2, np.sqrt((one.sizes * other.sizes * depths.prod(0))[kept]) + 1e-9
+
+
+def _agreeing(fits: np.ndarray, exclusive: np.ndarray) -> np.ndarray:
+    """The rays that fit at all, from the best down, without any that a better one excludes."""
+    rows: list[int] = []
+    for row in np.argsort(-fits, kind="stable")[: np.count_nonzero(fits)]:
+        if not exclusive[row, rows].any():
+            rows.append(row)
+    return np.array(rows, int)
+
+
+def _certain_if_refined(rays: _Rays, bundles: list[_Bundle]) -> Iterator[np.ndarray]:
+    """Three viewpoints hardly meet by chance. Two must meet closely, and have no other partner."""
+    is_open = np.ones(len(rays), bool)
+    for bundle in bundles:
+        if rays[bundle.rows].viewpoints() > 2:
+            is_open[bundle.rows] = False
+            yield bundle.rows
+    for rows, point, size in bundles:
+        own = rays[rows]
+        if not is_open[rows].all() or len(np.unique(own.counts[own.counts.all(1)], axis=0)) > 1:
             continue
-        proposed.append(rays[members].meeting_point())
-        touched = support[:, members].any(1)
-        support[:, members] = 0
-        votes[touched] = np.maximum.reduceat(support[touched], same_photo, axis=1).sum(1)
-    return proposed
+        is_close = own.misfits(point[None], np.array([size])).max() <= 0.5 and size <= _LARGEST
+        if own.show_one_disc() or own.share_a_place() or (is_close and not _has_rival(rays, rows, is_open)):
+            yield rows
 
 
-def _misfits(rays: Rays, points: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """(points, rays): each miss as a share of its tolerance. Infinite if the distance or the size rules it out."""
-    depths, misses = rays.passing(points)
-    ratios = rays.sizes * depths / sizes[:, None]
-    is_possible = (depths >= NEAREST) & (depths <= FARTHEST) & (ratios <= _SIZE_RATIO) & (ratios >= 1 / _SIZE_RATIO)
-    return np.where(is_possible, misses / tolerance(depths), np.inf)
+def _has_rival(rays: _Rays, rows: np.ndarray, is_open: np.ndarray) -> bool:
+    """Whether one of these rays also crosses one that is not spoken for."""
+    is_own = np.isin(np.arange(len(rays)), rows)
+    across = np.outer(is_own, is_open & ~is_own)
+    return len(_crossings(rays, (across | across.T) & ~rays.exclusive())[0]) > 0
 
 
-def _crossings(rays: Rays) -> tuple[np.ndarray, np.ndarray]:
-    """Where two rays with parallax nearly meet, and the size in metres of what they would show there."""
-    first, second = np.nonzero(np.triu(rays.have_parallax() & (rays.photos[:, None] != rays.photos)))
-    pair = rays[first], rays[second]
-    baseline = pair[1].origins - pair[0].origins
-    cosine = (pair[0].directions * pair[1].directions).sum(1)
-    along = np.array([(baseline * pair[0].directions).sum(1), -(baseline * pair[1].directions).sum(1)])
-    depths = (along + cosine * along[::-1]) / (1 - cosine**2)
-    ends = [side.origins + side.directions * depth[:, None] for side, depth in zip(pair, depths, strict=True)]
-    meet = np.linalg.norm(ends[0] - ends[1], axis=1) <= tolerance(depths).sum(0)
-    kept = np.flatnonzero(meet & (depths.min(0) >= NEAREST) & (depths.max(0) <= FARTHEST))
-    kept = np.random.default_rng(0).permutation(kept)[:_MOST_CROSSINGS]
-    return (ends[0] + ends[1])[kept] / 2, np.sqrt((pair[0].sizes * pair[1].sizes * depths.prod(0))[kept])
+def _certain_as_recorded(rays: _Rays, bundles: list[_Bundle]) -> Iterator[np.ndarray]:
+    """Only where the poses prove exact, as RTK's are: nearly all rays that come near meet from three viewpoints."""
+    firm = [bundle for bundle in bundles if rays[bundle.rows].viewpoints() > 2]
+    is_explained = np.isin(np.arange(len(rays)), [row for bundle in firm for row in bundle.rows])
+    for rows, point, _ in firm:
+        depths, misses = rays.passing(point)
+        if is_explained[misses <= recorded_tolerance(depths)].mean() >= 0.8:
+            yield rows
 
 
-def _one_or_two(rays: Rays) -> list[np.ndarray]:
-    """Two close defects that no photo shows together look like one with a poor fit, but as two they fit well."""
-    point = rays.meeting_point()
-    if len(rays) < 4 or len(crossings := _crossings(rays)[0][:40]) < 2:
-        return [point]
-    errors = rays.passing(crossings)[1] ** 2
-    together = np.minimum(errors[:, None], errors).sum(2)
-    first, second = np.unravel_index(together.argmin(), together.shape)
-    halves = rays[errors[first] <= errors[second]], rays[errors[first] > errors[second]]
-    if min(half.viewpoints() for half in halves) < 2:
-        return [point]
-    points = [half.meeting_point() for half in halves]
-    error = sum((half.passing(own)[1] ** 2).sum() for half, own in zip(halves, points, strict=True))
-    is_tighter = error < _MUCH_TIGHTER * (rays.passing(point)[1] ** 2).sum()
-    return points if is_tighter and np.linalg.norm(points[0] - points[1]) > _DISTINCT else [point]
+def _joined_by_disc(rays: _Rays, groups: list[np.ndarray]) -> list[np.ndarray]:
+    """One disc of one count, from three viewpoints, may meet more roughly, unless a photo shows two such."""
+    grouped = {row for group in groups for row in group}
+    alike, joined = defaultdict(list), []
+    for group in (*groups, *(np.array([row]) for row in range(len(rays)) if row not in grouped)):
+        counts = Counter((disc, discs) for disc, discs in rays.counts[group].tolist() if disc)
+        alike[counts.most_common(1)[0][0] if counts else None].append(group)
+    for count, parts in alike.items():
+        rows = np.concatenate(parts)
+        blocks = [rays.blocks[part[0]] for part in parts if rays.blocks[part[0]] or len(part) > 1]
+        if count and len(set(rays.photos[rows])) == len(rows) and rays[rows].viewpoints() > 2:
+            depths, misses = rays[rows].passing(rays[rows].meeting_point())
+            were_compared = len(set(blocks)) < len(blocks)  # Exactly, and found not to meet.
+            allowed = 2 * tolerance(depths) if were_compared else recorded_tolerance(depths)
+            if (_is_in_range(depths) & (misses <= allowed)).all():
+                parts = [rows]
+        joined += [part for part in parts if len(part) > 1]
+    return joined

@@ -11,14 +11,15 @@ from typing import Any
 
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.files import Json, staged_file
-from insulator_plugins.imaging.earth import Place
 from insulator_plugins.report.export import KEPT, export_report
 from insulator_plugins.report.findings import Assessment, Finding
 from insulator_plugins.report.journal import CHECKED, FINDINGS, JOURNAL, REPAIRS, TOWERS, Entries, JournalRewritten
 from insulator_plugins.report.page import finding_record, overview, photo_record, repair_record
+from insulator_plugins.report.poses import POSES
 from insulator_plugins.report.report import Report
 from insulator_plugins.report.store import LISTING, MANIFEST, ReportFolder
 from insulator_plugins.report.tables import tower_rows
+from insulator_plugins.report.tower_files import TowerList
 from insulator_plugins.report.towers import TOWER_LIST
 from insulator_plugins.review.actions import entries_for
 
@@ -109,12 +110,12 @@ class Session:
         repairs = {id: report.repairs.get(id) for id, revision in self._repairs_changed.items() if revision > since}
         names = {name for kind, name in touched if kind in (CHECKED, TOWERS) and name in report.photos}
         names |= {finding.photo for finding in findings.values() if finding}
-        rows = list(tower_rows(report))
+        rows, with_repairs = list(tower_rows(report)), {repair.tower for repair in report.repairs.values()}
         changes = {
             "findings": {id: finding and finding_record(finding) for id, finding in findings.items()},
             "repairs": {id: repair and repair_record(repair) for id, repair in repairs.items()},
             "photos": {name: photo_record(report, report.photos[name]) for name in names},
-            "towers": {row["tower"]: row for row in rows if row["photos"]},
+            "towers": {row["tower"]: row for row in rows if row["photos"] or row["tower"] in with_repairs},
         }
         regrouped = {"towers": rows} if any(kind == TOWERS for kind, _ in touched) else {}
         return state | {"changes": changes, "overview": overview(report) | regrouped}
@@ -149,7 +150,7 @@ class Session:
         return Finding.from_json(stored) if stored else self.report.model_findings.get(id)
 
     def _last_run(self) -> list[int]:
-        files = (self.folder / name for name in (MANIFEST, LISTING, TOWER_LIST))
+        files = (self.folder / name for name in (MANIFEST, LISTING, TOWER_LIST, POSES))
         return [file.stat().st_mtime_ns for file in files if file.exists()]
 
 
@@ -174,7 +175,7 @@ class Exporter:
         self._timer = None
         self.now()
 
-    def now(self, towers: dict[str, Place] | None = None) -> list[str]:
+    def now(self, towers: TowerList | None = None) -> list[str]:
         """Returns the warnings about files that stay out of date. The next call tries those again."""
         with self._lock:
             if not self._is_stale:

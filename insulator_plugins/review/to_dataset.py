@@ -18,7 +18,8 @@ from insulator_plugins.inference.photo import insulator_under
 from insulator_plugins.report.findings import Finding
 from insulator_plugins.report.report import Report, counted
 from insulator_plugins.report.store import ReportFolder
-from insulator_plugins.report.towers import group_photos, place_of
+from insulator_plugins.report.tower_files import ListedTower
+from insulator_plugins.report.towers import ListedTowers, group_photos, place_of
 from insulator_plugins.terminal import printable, progress
 
 _RELINK = "If they have moved, run: insulator review REPORT --photos FOLDER --no-serve"
@@ -97,12 +98,12 @@ def _tower_keys(reports: list[Report]) -> dict[tuple[Report, str], str]:
     for report in reports:
         for tower in report.towers:
             if tower.grouped_by == "list" and tower.place:
-                listed[str(tower.place)] = tower.place
+                listed[str(tower.place)] = ListedTower(*tower.place)
             key = str(tower.place or tower.name) if tower.place or len(report.towers) > 1 else ""
             keys |= {(report, photo): key for photo in tower.photos}
     # Each report clustered and numbered its towers by itself, so photos with a position are grouped again, together.
     placed = [(report, photo) for report, photo in keys if place_of(report.photos[photo].camera)]
     cameras = {str(number): report.photos[photo].camera for number, (report, photo) in enumerate(placed)}
-    for tower in group_photos(cameras, listed):
+    for tower in group_photos(cameras, ListedTowers(listed)):
         keys |= {placed[int(number)]: tower.name for number in tower.photos}
     return keys

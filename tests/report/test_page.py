@@ -294,8 +294,8 @@ def test_the_work_order_has_a_page_for_each_tower(out, visit):
     make_report(out, [*circled(), *far, photo("sky.jpg", status="no_insulator", camera=Camera(50, 8))])
     page = visit()
     page.get_by_role("link", name="Work order").click()
-    for text in ("unreviewed", "50.000000, 8.000000", "Of the camera", "2024-05-06 07:08:09", "sky.jpg (no insulator"):
+    for text in ("unreviewed", "50.000000, 8.000000", "Of the camera", "2024-05-06 07:08", "sky.jpg (no insulator"):
         expect(page.locator(".tower").first).to_contain_text(text)
-    expect(page.locator(".tower").last).to_contain_text("Of the defect")
+    expect(page.locator(".tower").last).to_contain_text("48.200000, 11.500000")
     expect(page.locator(".tower").last.locator("img")).to_have_count(4)
     assert len(re.findall(rb"/Type /Page\b", page.pdf())) == 1 + 3

@@ -65,7 +65,8 @@ def test_version_2_opens_whole_with_its_review(out):
     assert contents(out / "results") == contents(STORED / "report_2/results")
     assert (report.journal.checked, len(report.journal.changes)) == ({"tower 1/a.jpg"}, 11)
     for name in ("repairs.csv", "towers.csv", "defects.csv", "photos.csv"):
-        for now, then in zip(table(out / name), table(STORED / "report_2" / name), strict=True):
+        tables = (sorted(table(one / name), key=lambda row: row.get("id", "")) for one in (out, STORED / "report_2"))
+        for now, then in zip(*tables, strict=True):
             assert {column: now[column] for column in then} == then
 
 

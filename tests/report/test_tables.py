@@ -41,7 +41,7 @@ def test_a_defect_has_its_box_insulator_and_camera(card, out):
         "tower": "Tower 1",
         "verdict": "unreviewed",
         "severity": "",
-        **dict.fromkeys(("note", "disc", "discs", "counted_from"), ""),
+        **dict.fromkeys(("note", "disc", "discs", "counted_from", "line", "voltage", "asset_id"), ""),
     }
     assert (flashover["class"], flashover["insulator"]) == ("flashover", "")
     assert [

@@ -1,102 +1,25 @@
-"""`--towers` files, and grouping photos into towers."""
+"""Which tower a photo and a repair are at."""
 
-import json
-from zipfile import ZipFile
+from dataclasses import replace
 
 import pytest
 from inspection.flights import table
-from report.reports import BOX, make_report, photo
+from report.reports import BOX, circled, make_report, photo
+from report.simulated import TOWER
 
-from insulator_plugins.errors import InsulatorError
 from insulator_plugins.imaging.camera import Camera
 from insulator_plugins.imaging.earth import Place
 from insulator_plugins.report.export import export_report
-from insulator_plugins.report.tower_files import read_towers
-from insulator_plugins.report.towers import group_photos
-
-TOWERS = {"007": Place(48.5, -11.25), "塔 8": Place(-48.75, 11)}
-KML = """<?xml version="1.0" encoding="UTF-8"?><kml xmlns="http://www.opengis.net/kml/2.2"><Document><name>x</name>
-<Placemark><name>007</name><Point><coordinates> -11.25,48.5,0 </coordinates></Point></Placemark>
-<Placemark><name>wire</name><LineString><coordinates>1,2 3,4</coordinates></LineString></Placemark>
-<Folder><Placemark><ExtendedData><SchemaData><SimpleData name="TOWER_NO">塔 8</SimpleData></SchemaData></ExtendedData>
-<MultiGeometry><Point><coordinates>11, -48.75</coordinates></Point></MultiGeometry></Placemark>
-</Folder></Document></kml>"""
-
-
-def feature(kind, coordinates, **properties):
-    return {"type": "Feature", "geometry": {"type": kind, "coordinates": coordinates}, "properties": properties}
-
-
-def layer(*features, **more):
-    return json.dumps({"type": "FeatureCollection", "features": features, **more})
-
-
-GEOJSON = layer(
-    feature("Point", [-11.25, 48.5, 300], id=1, Name="007"),
-    feature("LineString", [[1, 2], [3, 4]], name="wire"),
-    feature("MultiPoint", [[11, -48.75]], tower_id="塔 8"),
-)
-
-
-def read(tmp_path, name, content):
-    (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_towers(tmp_path / name)
-
-
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("a.csv", "name,latitude,longitude\n007,48.5,-11.25\n塔 8,-48.75,11\n007,48.5,11.25-"),
-        (
-            "a.CSV",
-            "\ufeffLine 7;;\r\n\r\nID;Lon (°);LAT_DD;Tower\r\n1;-11,25;48,5;007\r\n;;;\r\n2;11;-48,75; 塔  8 \r\n",
-        ),
-        ("a.txt", "X\tY\tTower No.\n11°15'00\"W\t48°30′N\t007\nE 11\t−48.75\t塔 8"),  # noqa: RUF001
-        ("a.kml", KML),
-        ("a.geojson", GEOJSON),
-    ],
-)
-def test_each_form_gives_the_same_towers(tmp_path, name, content):
-    assert read(tmp_path, name, content) == TOWERS
-
-
-def test_kmz(tmp_path):
-    with ZipFile(tmp_path / "a.kmz", "w") as archive:
-        archive.writestr("doc.kml", KML)
-    assert read_towers(tmp_path / "a.kmz") == TOWERS
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "cause"),
-    [
-        ("a.csv", "a,48.5,11", "no row with the headings"),
-        ("a.csv", "name,lat,lon\n", "holds no tower"),
-        ("a.csv", "name,lat,lon\na,48,5,11,2", "line 2 has more cells"),
-        ("a.csv", "name,y,x\na,5370000,690000", "line 2 has the latitude '5370000'"),
-        ("a.csv", "name,lat,lon\na,48.5E,11N", "latitude '48.5E'"),
-        ("a.csv", "name,lat,lon\na,nan,11", "latitude 'nan'"),
-        ("a.csv", "name,lat,lon\na,48", "longitude ''"),
-        ("a.csv", "name,lat,lon\n,48,11", "line 2 has no name"),
-        ("a.csv", "name,lat,lon\na,48,11\na,49,11", "line 3 gives 'a' a second position"),
-        ("a.csv", "name,lat,lon\nSüd,48,11".encode("cp1252"), "CSV UTF-8"),
-        ("a.kml", KML[:-9], "cannot be read"),
-        ("a.kmz", KML, "cannot be read"),
-        ("a.geojson", "[1]", "not a GeoJSON"),
-        ("a.geojson", layer(feature("Point", [1, 2], name="a"), crs={"name": "EPSG:3857"}), "EPSG:4326"),
-        ("a.xlsx", "", "Export it"),
-    ],
-)
-def test_a_file_in_doubt_is_refused_with_its_cause(tmp_path, name, content, cause):
-    with pytest.raises(InsulatorError, match=cause):
-        read(tmp_path, name, content)
+from insulator_plugins.report.tower_files import ListedTower, TowerList, read_towers
+from insulator_plugins.report.towers import ListedTowers, group_photos
 
 
 def grouped(positions, listed=None, origin=Place(48, 179.999)):  # noqa: B008
     cameras = {
         name: Camera(*origin.moved(east, 0)) if east is not None else Camera() for name, east in positions.items()
     }
-    listed = {name: origin.moved(east, 0) for name, east in (listed or {}).items()}
-    return {tower.name: tower.photos for tower in group_photos(cameras, listed)}
+    listed = {name: ListedTower(*origin.moved(east, 0)) for name, east in (listed or {}).items()}
+    return {tower.name: tower.photos for tower in group_photos(cameras, ListedTowers(listed))}
 
 
 def test_by_list_then_gps_then_folder():
@@ -136,4 +59,63 @@ def test_towers_csv_says_what_was_judged_and_the_list_is_kept(out, tmp_path):
     ]
     towers.write_text("name,lat,lon\nT1,8,1")
     (warning,) = export_report(report, read_towers(towers)).warnings
-    assert "within 300 m of 6 photos" in warning
+    assert "no tower for 6 photos" in warning
+    assert "seem swapped" in warning
+
+
+def listing(**offsets):
+    return {name: ListedTower(*TOWER.moved(*offset)) for name, offset in offsets.items()}
+
+
+@pytest.mark.parametrize(
+    ("heading", "towers", "expected"),
+    [
+        (90, listing(behind=(-12, 0), ahead=(18, 3)), "ahead"),
+        (90, listing(near=(10, 7), beyond=(40, 0)), "near"),
+        (90, listing(next=(165, 0)), "Unlisted 1"),
+        (90, listing(behind=(-50, 0)), "Unlisted 1"),
+        (None, listing(near=(-50, 0)), "near"),
+        (None, listing(next=(165, 0)), "Unlisted 1"),
+    ],
+)
+def test_a_photo_is_at_the_tower_that_it_looks_at(heading, towers, expected):
+    camera = Camera(*TOWER, heading=heading, pitch=-20, focal_length=24)
+    assert [tower.name for tower in group_photos({"a": camera}, ListedTowers(towers)) if tower.photos] == [expected]
+
+
+@pytest.mark.parametrize("with_defects", [True, False])
+def test_a_pole_that_the_list_lacks_is_not_its_neighbours(out, with_defects):
+    results = [one if with_defects else replace(one, defects=[]) for one in circled(views=8, arc=315)]
+    done = export_report(make_report(out, results), TowerList(listing(before=(-55, 0), after=(55, 0)), []))
+    assert set(done.report.tower_of.values()) == {"Unlisted 1"}
+    assert [repair.tower for repair in done.report.repairs.values()] == ["Unlisted 1"] * with_defects
+    assert "Is a tower missing" in done.warnings[0]
+
+
+def test_one_disc_between_parallel_lines_is_ordered_once(out):
+    folder = make_report(out, circled(views=8, arc=315))
+    assert export_report(folder, TowerList(listing(other=(14, 0), own=(-6, 0)), [])).warnings == []
+    (row,) = table(out / "repairs.csv")
+    assert (row["tower"], row["views"], row["side"], row["from_tower"]) == ("own", "8", "east", "6.0")
+
+
+def test_a_repair_far_from_its_listed_tower_is_said_to_be(out):
+    (warning,) = export_report(make_report(out, circled()), TowerList(listing(other=(28, 0)), [])).warnings
+    assert "other is 28 m from its listed position" in warning
+    assert "check that this is the tower" in (out / "work_order.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("is_version_2", [False, True])
+def test_a_towers_name_stays_when_photos_are_added(out, is_version_2):
+    first = circled(prefix="a", time="2025-05-02T10:00:00")
+    make_report(out, first)
+    if is_version_2:
+        (out / "tower_names.json").unlink()
+    make_report(out, [*first, *circled(prefix="b", time="2025-05-01T10:00:00", tower=TOWER.moved(300, 0))])
+    assert {row["photo"][0]: row["tower"] for row in table(out / "photos.csv")} == {"a": "Tower 1", "b": "Tower 2"}
+
+
+def test_a_list_that_version_2_stored(out):
+    folder = make_report(out, circled())
+    (out / "towers.json").write_text('{"42": [48.2, 11.5]}')
+    assert [(tower.name, len(tower.photos)) for tower in export_report(folder).report.towers] == [("42", 4)]

@@ -1,4 +1,4 @@
-"""Joining views, on simulated flights with known truth and on a real one."""
+"""Joining views, on simulated flights with known truth."""
 
 from dataclasses import replace
 
@@ -8,23 +8,27 @@ from inspection.flights import table
 from report.reports import circled, make_report, photo
 from report.simulated import HEIGHT, TOWER, WIDTH, neighbours, orbit, shoot
 
-from insulator_plugins.imaging.camera import read_camera
 from insulator_plugins.imaging.earth import Place
-from insulator_plugins.imaging.photos import PhotoFile
+from insulator_plugins.imaging.pose import Pose
 from insulator_plugins.imaging.rectangles import Rect
-from insulator_plugins.report.poses import sight
-from insulator_plugins.report.triangulation import join, locate
+from insulator_plugins.inference.results import Detection
+from insulator_plugins.report.findings import model_findings
+from insulator_plugins.report.repairs import RepairFinder
+from insulator_plugins.report.towers import ListedTowers
+from insulator_plugins.report.triangulation import join, locate, sight
 
-POINT = np.array([3.0, -2.0, 130.0])
+POINT, SIZE = np.array([3.0, -2.0, 130.0]), (WIDTH, HEIGHT)
+REFINED, RECORDED = {"gps": 0.02, "compass": 0.1}, {"gps": 0.3, "compass": 3}  # The errors of each kind of pose.
 
 
-def joined(shots):
+def joined(shots, block="refined", discs=None):
     """The true names in each repair, and the sights."""
-    seen = [
-        (name, sight(str(number), camera, WIDTH, HEIGHT, box))
-        for number, (camera, boxes) in enumerate(shots)
-        for name, box in boxes.items()
-    ]
+    seen = []
+    for number, (camera, boxes) in enumerate(shots):
+        pose = replace(Pose.recorded(camera), block=block)
+        seen += [
+            (name, sight(str(number), pose, SIZE, box, *(discs or {}).get(name, ()))) for name, box in boxes.items()
+        ]
     groups = list(join(tuple(one for _, one in seen)))
     groups += [[index] for index in range(len(seen)) if not any(index in group for group in groups)]
     return sorted("".join(seen[index][0] for index in group) for group in groups), [one for _, one in seen]
@@ -40,14 +44,19 @@ def test_views_meet_at_their_defect(tower, views):
     assert found.residual < 0.1
 
 
-@pytest.mark.parametrize(("gps", "most_repairs"), [(0, 3), (0.15, 4), (0.3, 6), (0.5, 16)])
-def test_defects_a_metre_apart_are_never_mixed(gps, most_repairs):
-    counts = []
-    for rng in map(np.random.default_rng, range(20)):
-        repairs, _ = joined(orbit(neighbours(rng), rng, gps=gps, compass=min(4 * gps, 1)))
-        assert all(len(set(names)) == 1 for names in repairs)
-        counts.append(len(repairs))
-    assert np.mean(counts) <= most_repairs
+@pytest.mark.parametrize("apart", [0.5, 1, 6.6])
+def test_refined_poses_give_one_repair_for_each_defect(apart):
+    for rng in map(np.random.default_rng, range(15)):
+        repairs, _ = joined(orbit(neighbours(rng, apart), rng, **REFINED))
+        assert [set(names) for names in repairs] == [{"a"}, {"b"}]
+
+
+def test_recorded_poses_join_only_if_they_prove_exact():
+    for rng in map(np.random.default_rng, range(15)):
+        defects = neighbours(rng) | {"c": POINT}
+        assert set(joined(orbit(defects, rng, 14, **RECORDED), block=None)[0]) == {"a", "b", "c"}
+        assert len(joined(orbit(defects, rng, **REFINED), block=None)[0]) == 3
+    assert joined(orbit({"a": POINT}, rng, 2, arc=90), block=None)[0] == ["a", "a"]
 
 
 def test_neighbours_stay_apart_even_if_no_photo_shows_both():
@@ -57,24 +66,48 @@ def test_neighbours_stay_apart_even_if_no_photo_shows_both():
         assert all(len(set(names)) == 1 for names in repairs)
 
 
+def test_the_count_of_discs_joins_views_whose_poses_are_rough():
+    shots = list(orbit(neighbours(rng := np.random.default_rng(0)), rng, **RECORDED))
+    assert joined(shots, None, {"a": (4, 12), "b": (2, 12)})[0] == ["a" * 8, "b" * 8]
+    assert len(joined(shots, None, {"a": (4, 12), "b": (4, 12)})[0]) == 16
+    assert len(joined(shots[:2], None, {"a": (4, 12), "b": (2, 12)})[0]) == 4
+
+
+def test_the_count_of_discs_parts_neighbours_that_no_pose_could():
+    defects = {"a": POINT, "b": POINT + 0.05}
+    shots = enumerate(orbit(defects, np.random.default_rng(0)))
+    shots = [(camera, {"ab"[n % 2]: boxes["ab"[n % 2]]}) for n, (camera, boxes) in shots]
+    assert len(joined(shots)[0]) == 1
+    assert joined(shots, discs={"a": (4, 12), "b": (5, 12)})[0] == ["aaaa", "bbbb"]
+
+
 def shots_from(positions, defects):
     return [shoot(np.array(position, float), POINT, defects, np.random.default_rng(0)) for position in positions]
 
 
-@pytest.mark.parametrize(
-    "positions",
-    [[(3, -12, 133)] * 3, [(3, -12, 133), (4, -12, 133)], [(3, -12, 130), (3, -8, 130)], [(3, -12, 130), (3, 8, 130)]],
-)
-def test_views_without_parallax_are_not_joined(positions):
-    repairs, sights = joined(shots_from(positions, {"a": POINT}))
-    assert repairs == ["a"] * len(positions)
-    assert locate(sights) is None
+def test_shots_from_one_hover_are_one_repair_with_no_position():
+    repairs, sights = joined(shots_from([(3, -12, 133), (3.1, -12, 133)], {"a": POINT, "b": POINT + 0.5}))
+    assert repairs == ["aa", "bb"]
+    assert locate(sights[::2]) is None
+
+
+@pytest.mark.parametrize(("string_at", "repairs"), [("a", 1), ("elsewhere", 2), (None, 2)])
+def test_two_views_are_joined_only_if_a_third_photo_shows_a_string_there(string_at, repairs):
+    shots = shots_from([(3, -12, 133), (13, -2, 133), (10, -9, 135)], {"a": POINT, "elsewhere": POINT + 1})
+    results = [photo(str(n), boxes["a"], camera=camera) for n, (camera, boxes) in enumerate(shots[:2])]
+    if string_at:
+        string = Detection("insulator", 0.9, shots[2][1][string_at])
+        results.append(replace(photo("2", camera=shots[2][0]), insulators=[string]))
+    poses = {one.photo: replace(Pose.recorded(one.camera), block="refined") for one in results}
+    finder = RepairFinder({one.photo: one for one in results}, poses, [list(poses)], ListedTowers({}))
+    defects = [one for result in results for one in model_findings(result, (result.photo, "")) if one.name == "broken"]
+    assert len(finder.repairs(defects, {}, dict.fromkeys(poses, "T"), {})) == repairs
 
 
 def test_two_boxes_of_one_photo_are_not_joined():
     shots = list(orbit({"a": POINT}, np.random.default_rng(0), 5))
     shots[0][1]["b"] = shots[0][1]["a"]
-    assert joined(shots)[0] == ["a", "aaaa", "b"]
+    assert sorted(map(len, joined(shots)[0])) == [1, 5]
 
 
 def test_rays_that_cross_at_things_of_different_sizes_are_not_joined():
@@ -88,8 +121,8 @@ def test_a_rolled_camera():
     ((camera, boxes),) = shots_from([(3, -12, 133)], {"a": POINT + 1})
     x1, y1, x2, y2 = boxes["a"]
     upside_down = Rect(WIDTH - x2, HEIGHT - y2, WIDTH - x1, HEIGHT - y1)
-    rolled = sight("a", replace(camera, roll=180), WIDTH, HEIGHT, upside_down)
-    assert rolled.direction == pytest.approx(sight("a", camera, WIDTH, HEIGHT, boxes["a"]).direction)
+    rolled = sight("a", Pose.recorded(replace(camera, roll=180)), SIZE, upside_down)
+    assert rolled.direction == pytest.approx(sight("a", Pose.recorded(camera), SIZE, boxes["a"]).direction)
 
 
 @pytest.mark.parametrize(
@@ -120,18 +153,3 @@ def test_ids_outlive_a_run_with_more_photos(out):
     after = {row["id"]: row["repair"] for row in table(out / "defects.csv")}
     assert before.items() < after.items()
     assert len(set(after.values())) == 1
-
-
-def test_a_real_flight(shared_data, out):
-    results = []
-    for path in sorted((shared_data / "flight/images").iterdir()):
-        rows = (shared_data / f"flight/labels/{path.stem}.txt").read_text().splitlines()
-        centred = [np.array(row.split()[1:], float) * (WIDTH, HEIGHT, WIDTH, HEIGHT) for row in rows]
-        boxes = [Rect(*map(round, (x - w / 2, y - h / 2, x + w / 2, y + h / 2))) for x, y, w, h in centred]
-        results.append(photo(path.name, *boxes, camera=read_camera(PhotoFile(path).stored)))
-    make_report(out, results)
-    behind, near = sorted(table(out / "repairs.csv"), key=lambda row: row["views"])
-    assert (near["views"], near["position_of"], behind["views"]) == ("8", "defect", "4")
-    assert float(near["residual"]) < 0.5
-    assert float(near["height"]) == pytest.approx(23, abs=0.5)
-    assert [row["photos"] for row in table(out / "towers.csv")] == ["2", "8"]

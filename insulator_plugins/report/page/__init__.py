@@ -1,6 +1,5 @@
 """The report's two pages. Each is one file with its scripts, style and data inside, beside the pictures."""
 
-from itertools import groupby
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -8,13 +7,28 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from insulator_plugins.files import Json
 from insulator_plugins.inference.results import STATUS_LABELS, PhotoResult
 from insulator_plugins.report.findings import SEVERITIES, Finding
+from insulator_plugins.report.page.work_order import strings_by_tower
 from insulator_plugins.report.repairs import Repair
-from insulator_plugins.report.report import Report, counted, coverage, gaps, headline, total, tower_tallies, work_list
+from insulator_plugins.report.report import Report, counted, coverage, gaps, headline, total, tower_tallies
+from insulator_plugins.report.report import work_list as work_list
 from insulator_plugins.report.tables import repair_row, tower_rows
 
 PAGE, WORK_ORDER = "index.html", "work_order.html"
 
-_REPAIR_FACTS = ("id", "tower", "class", "verdict", "severity", "note", "circuit", "phase", "action", "confidence")
+_REPAIR_FACTS = (
+    "id",
+    "tower",
+    "class",
+    "verdict",
+    "severity",
+    "note",
+    "circuit",
+    "phase",
+    "action",
+    "confidence",
+    "side",
+    "height_above_ground",
+)
 _LOCATION_FACTS = ("latitude", "longitude", "altitude", "height", "residual")
 
 _templates = Environment(
@@ -32,15 +46,13 @@ def render_page(report: Report, review: Json | None = None) -> bytes:
 
 def render_work_order(report: Report) -> bytes:
     tallies = tower_tallies(report)
-    repairs = {tower: list(own) for tower, own in groupby(work_list(report), lambda repair: repair.tower)}
+    strings = {verdict: strings_by_tower(report, verdict) for verdict in ("confirmed", "unreviewed")}
     unjudged = {
         tower.name: [report.photos[photo] for photo in tower.photos if coverage(report, photo) != "judged"]
         for tower in report.towers
     }
-    known = {"tallies": tallies, "total": total(tallies.values()), "repairs": repairs, "unjudged": unjudged}
-    return _render(
-        WORK_ORDER, report, **known, repair_row=repair_row, statuses=STATUS_LABELS, headline=headline(report)
-    )
+    known = {"tallies": tallies, "total": total(tallies.values()), "unjudged": unjudged, **strings}
+    return _render(WORK_ORDER, report, **known, statuses=STATUS_LABELS, headline=headline(report))
 
 
 def _render(name: str, report: Report, **values: Any) -> bytes:
