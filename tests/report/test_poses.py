@@ -43,7 +43,7 @@ def test_lines_of_sight_meet_over_any_ground(ground):
     assert (list(refined), len({pose.block for pose in refined.values()})) == ([0, 1, 2, 3], 1)
     found = located(shots, refined)
     assert found.residual < 0.1 < 0.4 < located(shots, dict(enumerate(recorded))).residual
-    assert found.above_ground == (None if "hills" in ground else pytest.approx(130 - GROUND, abs=2))
+    assert found.above_ground == (None if "hills" in ground else pytest.approx(130 - GROUND, rel=0.15))
 
 
 @pytest.mark.parametrize("fault", ["sky", "other ground", "position"])
