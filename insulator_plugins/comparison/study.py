@@ -20,6 +20,7 @@ from insulator_plugins.comparison.evaluate import NMS, NMS_SETTINGS, Split, choo
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.files import is_free, sha256, staged_file
 from insulator_plugins.source_hash import source_hash
+from insulator_plugins.ultralytics.arguments import VARIANT_KEY
 from insulator_plugins.ultralytics.building.user_rows import user_code_in
 from insulator_plugins.ultralytics.inference import load_yolo
 from insulator_plugins.ultralytics.training.box_loss import box_loss_of
@@ -139,7 +140,8 @@ def fingerprint(model: Path) -> str:
     """A YAML's is of what it says: a variant has no file, and a comment changes nothing."""
     if model.suffix not in _YAML:
         return sha256(stored_at(model))
-    return _hash({key: value for key, value in yaml_model_load(model).items() if key != "yaml_file"})
+    description = yaml_model_load(model)
+    return _hash({key: description[key] for key in description.keys() - {"yaml_file", VARIANT_KEY}})
 
 
 def _hash(value: Any) -> str:

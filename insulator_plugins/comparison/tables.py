@@ -263,7 +263,7 @@ def as_latex(table: Table) -> str:
     lines = [
         r"% Needs \usepackage{booktabs,graphicx}",
         r"\begin{table*}",
-        r"\providecommand{\checkmark}{$\surd$}\centering",
+        r"\providecommand{\checkmark}{$\surd$}\centering\setlength{\tabcolsep}{4pt}",
         rf"\caption{{{_latex(table.caption)}}}",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{table.alignment}}}",
@@ -340,6 +340,8 @@ def _draw_learning_curves(rows: Sequence[Row], picture: Path) -> None:
     with _chart(picture, 2, [row.entry.name for row in rows]) as (accuracy, loss):
         accuracy.set(xlabel="epoch", ylabel="val mAP50, by Ultralytics")
         loss.set(xlabel="epoch", ylabel="training loss", yscale="log")  # each head's has a scale of its own
+        loss.yaxis.set_major_formatter("{x:g}")
+        loss.yaxis.set_minor_formatter(lambda x, _: f"{x:g}" if np.ptp(np.log10(loss.get_ylim())) < 1 else "")
         for index, row in enumerate(rows):
             histories = [read_history(run.folder / "results.csv") for run in row.runs]
             epochs = sorted(set().union(*histories))  # a seed may have stopped early

@@ -17,7 +17,7 @@ from support import REPOSITORY
 from ultralytics import YOLO
 from yolo_support import write_yaml
 
-from insulator_plugins.comparison.study import read_entries
+from insulator_plugins.comparison.study import fingerprint, read_entries
 from insulator_plugins.comparison.train import rehearse_start
 from insulator_plugins.nn import pretrained
 
@@ -60,6 +60,14 @@ def test_a_study_of_format_1_opens_with_its_scores_and_loses_its_false_verdict(c
 
     assert "and it would now get 100%" in compare("plain.yaml", "shifted.yaml", "--seeds", 3, out="study").output
     assert len(desk.weights()) == 5  # plain has its third seed
+
+
+@pytest.mark.parametrize(
+    ("model", "stored"),
+    [("mnv1_yolov4_scse", "e2a4db0c"), ("yolo11n_eca", "0f638475"), ("yolo11n_mnv2_bifpn", "c2d124bb")],
+)
+def test_models_keep_the_fingerprints_that_studies_of_format_1_have(model, stored):
+    assert fingerprint(Path(f"{model}.yaml")).startswith(stored)
 
 
 def test_a_block_that_does_nothing_changes_nothing(compare):
