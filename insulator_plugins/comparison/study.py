@@ -186,7 +186,7 @@ def _added_words(model: Path, models: Sequence[Path], network: Any) -> list[str]
 
 def _is_study_file(path: Path) -> bool:
     """Unlike a model's YAML, it has no `backbone`."""
-    return path.suffix in _YAML and path.is_file() and "backbone" not in _read_yaml(path)
+    return path.suffix.lower() in _YAML and path.is_file() and "backbone" not in _read_yaml(path)
 
 
 def _read_study_file(path: Path) -> tuple[list[Settings], Settings]:

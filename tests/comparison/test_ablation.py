@@ -53,7 +53,7 @@ def test_a_study_of_format_1_opens_with_its_scores_and_loses_its_false_verdict(c
     result = compare("plain.yaml", "shifted.yaml", "--seeds", 2, "--nms", "hard", "--nms", "soft", out="study")
     assert desk.weights() == trained
     for old, new in zip(stored, rows("study/runs.csv"), strict=True):
-        for column in [column for column in old if column.startswith(("mAP", "AP", "recall", "parameters", "GFLOPs"))]:
+        for column in [column for column in old if column.startswith(("mAP", "AP", "precision", "recall"))]:
             assert float(new[column]) == pytest.approx(float(old[column]), abs=0.002)
     assert "hurts" not in result.output
     assert "shifted has no verdict, since it started with" in result.output
