@@ -36,7 +36,7 @@ def simulated_report(folder: Path, photos: int) -> ReportFolder:
         (folder / picture).parent.mkdir()
         Image.effect_noise((256, 256), 20).save(folder / picture, quality=88)
         for tower in range(photos // 10):
-            shots = orbit(neighbours(rng, 4), rng, 10, gps=0.15, compass=0.6, tower=TOWER.moved(300 * tower, 0))
+            shots = orbit(neighbours(rng, 4), rng, 10, gps=0.02, compass=0.1, tower=TOWER.moved(300 * tower, 0))
             for number, (camera, boxes) in enumerate(shots):
                 x, y = rng.integers(0, HEIGHT - 60, 2).tolist()
                 found = [*boxes.values(), *[Rect(x, y, x + 60, y + 60)] * (number % 3 == 0)]

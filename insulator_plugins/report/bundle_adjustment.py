@@ -1,6 +1,7 @@
 """Bundle adjustment: the poses and lenses under which tie points agree, with what the cameras recorded as priors.
 
 The priors set the position, scale and north. They also choose between the two solutions that flat ground allows.
+pycolmap, whose priors are positions alone, left lines of sight metres apart over such ground.
 """
 
 from collections.abc import Sequence

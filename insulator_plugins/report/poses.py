@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -24,6 +25,7 @@ POSES = "poses.json"
 
 _ENOUGH_PHOTOS = 24  # Photos without findings are added up to this, since they tie the others together.
 _MOST_PHOTOS = 300
+_SMALLEST_PREVIEW = 600  # Pixels.
 _OUTLIER = 3  # Standard deviations of a tie point's error.
 _IMPLAUSIBLE = 5  # Standard deviations of a pose's correction.
 _LEAST_FITTING = 0.7  # The share of a photo's tie points that must fit.
@@ -98,7 +100,7 @@ def _blocks(adjusted: Adjustment, ties: TiePoints, origin: Place) -> dict[int, P
 
 
 def _ground_plane(points: np.ndarray, cameras: np.ndarray) -> np.ndarray | None:
-    """Its altitude at the origin and its slopes, if most tie points near the tower lie on one. Treetops do not."""
+    """Its altitude at the origin and its slopes, if most tie points near the tower lie on one."""
     distances = np.linalg.norm(points[:, None, :2] - cameras[:, :2], axis=2).min(1)
     points = points[distances < _GROUND_REACH]
     if len(points) < 2 * MIN_MATCHES:
@@ -124,15 +126,20 @@ def _worth_refining(visit: Sequence[PhotoResult]) -> list[PhotoResult]:
 def _refined_visit(folder: ReportFolder, results: Sequence[PhotoResult]) -> dict[str, Pose]:
     keys, pictures, poses = [], [], []
     for result in results:
-        if (path := folder.picture(result.preview)) and (pose := Pose.recorded(result.camera)):
-            try:
-                with Image.open(path) as preview:
-                    pictures.append(np.asarray(preview.convert("L")))
-            except OSError:  # A damaged preview costs only its own photo's refinement.
-                continue
+        picture, pose = _grey_preview(folder, result), Pose.recorded(result.camera)
+        if pose and picture is not None:
             keys.append(_key(result))
+            pictures.append(picture)
             poses.append(pose)
     return {keys[index]: pose for index, pose in refine(pictures, poses).items()} if len(poses) > 1 else {}
+
+
+def _grey_preview(folder: ReportFolder, result: PhotoResult) -> np.ndarray | None:
+    """One that is missing, damaged or too small costs only its own photo's refinement."""
+    if path := folder.picture(result.preview):
+        with suppress(OSError), Image.open(path) as preview:
+            return np.asarray(preview.convert("L")) if max(preview.size) >= _SMALLEST_PREVIEW else None
+    return None
 
 
 def _in_order(result: PhotoResult) -> tuple[str, str]:
@@ -159,4 +166,4 @@ def _stored_visits(folder: ReportFolder) -> dict[str, Mapping[str, Pose]]:
 
 
 def _pose_from_json(stored: Json) -> Pose:
-    return Pose(**stored | {"place": Place(*stored["place"]), "ground": stored["ground"] and tuple(stored["ground"])})
+    return replace(Pose(**stored), place=Place(*stored["place"]), ground=stored["ground"] and tuple(stored["ground"]))

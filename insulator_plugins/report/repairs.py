@@ -168,11 +168,11 @@ class RepairFinder:
         views = [finding for finding in members if finding.verdict != "rejected"]
         views = views or [one for one in members if assessment and one.id in assessment.rejected_with] or members
         counts = Counter(map(_count, views))
-        from_tower = Counter((view.disc, view.discs) for view in views if view.disc and view.counted_from == "tower")
+        from_tower = Counter((view.disc, view.discs) for view in views if view.counted_from == "tower")
 
         def rank(view: Finding) -> tuple[float, ...]:
             agreeing = counts[_count(view)] if view.disc else 0
-            agreeing_on_the_end = from_tower[view.disc, view.discs] if view.counted_from == "tower" else 0
+            agreeing_on_the_end = from_tower[view.disc, view.discs] if view.disc and view.counted_from == "tower" else 0
             is_confirmed = view.verdict == "confirmed"
             return is_confirmed, agreeing, agreeing_on_the_end, self._is_whole(view), view.confidence or 1
 

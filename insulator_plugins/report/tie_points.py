@@ -12,8 +12,8 @@ from insulator_plugins.imaging.pose import Pose, positions
 
 MIN_MATCHES = 15  # Of a pair of photos. Fewer can agree by chance.
 
-_FEATURES, _WIDTH = 3000, 1400  # In a picture, and its pixels.
-_GROUND_PIXELS = 1100
+_UPRIGHT_PIXELS, _UPRIGHT_FEATURES = 1400, 2500
+_GROUND_PIXELS, _GROUND_FEATURES = 1200, 4000
 _PARTNERS = 10  # Photos that each is matched with.
 _MOST_TURN = 25  # Degrees that a feature may seem to turn between two photos: twice the worst compass error.
 _MATCHES_KEPT = 40  # Of a pair. More only slow the adjustment.
@@ -62,16 +62,16 @@ def _pairs(poses: Sequence[Pose]) -> list[tuple[int, int]]:
 
 
 def _upright_features(picture: np.ndarray) -> _Features:
-    scale = min(_WIDTH / max(picture.shape), 1)
+    scale = min(_UPRIGHT_PIXELS / max(picture.shape), 1)
     small = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    return _sift(small, None, np.linalg.inv(_spots_to_pixels(small)))
+    return _sift(small, _UPRIGHT_FEATURES, None, np.linalg.inv(_spots_to_pixels(small)))
 
 
 def _ground_features(picture: np.ndarray, pose: Pose) -> _Features:
     """In a view straight down, with north up. The ground's distance only scales that, so it need not be known."""
     dip, heading = np.radians([max(-pose.pitch, 30), pose.heading])
     east, north = np.array([np.sin(heading), np.cos(heading)]) / np.tan(dip)  # In heights above the ground.
-    half = min(0.8 / (pose.focal * np.sin(dip)), 1.4)
+    half = min(0.55 / (pose.focal * np.sin(dip)), 1.9)  # A little over the frame's half-width where it aims.
     step = 2 * half / _GROUND_PIXELS
     to_ground = np.array([[step, 0, east - half], [0, -step, north + half], [0, 0, -1]])
     to_spots = np.diag([pose.focal, pose.focal, 1]) @ pose.axes.T @ to_ground
@@ -79,7 +79,7 @@ def _ground_features(picture: np.ndarray, pose: Pose) -> _Features:
     flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
     ground = cv2.warpPerspective(cv2.GaussianBlur(picture, (0, 0), 0.8), warp, size, flags=flags)
     shown = cv2.warpPerspective(np.full_like(picture, 255), warp, size, flags=flags)
-    return _sift(ground, cv2.erode(shown, np.ones((9, 9), np.uint8)), to_spots)
+    return _sift(ground, _GROUND_FEATURES, cv2.erode(shown, np.ones((9, 9), np.uint8)), to_spots)
 
 
 def _spots_to_pixels(picture: np.ndarray) -> np.ndarray:
@@ -88,8 +88,8 @@ def _spots_to_pixels(picture: np.ndarray) -> np.ndarray:
     return np.array([[side, 0, (width - 1) / 2], [0, -side, (height - 1) / 2], [0, 0, 1]])
 
 
-def _sift(picture: np.ndarray, mask: np.ndarray | None, to_spots: np.ndarray) -> _Features:
-    keypoints, descriptors = cv2.SIFT.create(_FEATURES, contrastThreshold=0.02).detectAndCompute(picture, mask)
+def _sift(picture: np.ndarray, count: int, mask: np.ndarray | None, to_spots: np.ndarray) -> _Features:
+    keypoints, descriptors = cv2.SIFT.create(count, contrastThreshold=0.02).detectAndCompute(picture, mask)
     descriptors = descriptors if keypoints else np.zeros((0, 128), np.float32)
     pixels = np.reshape([keypoint.pt for keypoint in keypoints], (-1, 2))
     spots = np.c_[pixels, np.ones(len(pixels))] @ to_spots.T

@@ -47,7 +47,8 @@ class Columns(NamedTuple):
 
     def details_of(self, cells: Cells) -> dict[str, str | None]:
         details = {role: cells.get(heading) or None for role, heading in self.details.items()}
-        if (voltage := details.get("voltage")) and voltage[-1].isdigit() and "kv" in self.details["voltage"].lower():
+        is_in_kv = re.search(r"k[ _]?v", self.details.get("voltage", ""), re.IGNORECASE)
+        if is_in_kv and (voltage := details["voltage"]) and voltage[-1].isdigit():
             details["voltage"] = f"{voltage} kV"
         return details
 

@@ -107,7 +107,8 @@ def _towers(tables: list[_Table], file: TowerFile) -> tuple[dict[str, ListedTowe
     for table in tables:
         locate = _locator(file.crs or table.crs)
         for row in table.rows:
-            if (row.x or row.y) and (place := locate(row)) != (0, 0):  # A database's blank is often 0, 0.
+            has_numbers = all(re.search(r"\d", written) for written in (row.x, row.y))  # Not "n/a" or "NULL".
+            if has_numbers and (place := locate(row)) != (0, 0):  # A database's blank is often 0, 0.
                 rows.append(row)
                 places.append(place)
             else:
@@ -119,7 +120,9 @@ def _towers(tables: list[_Table], file: TowerFile) -> tuple[dict[str, ListedTowe
     names = [
         columns.name_of(row.cells) or (f"Unnamed {n}" if columns.names else str(n)) for n, row in enumerate(rows, 1)
     ]
-    listed = [ListedTower(*place, **columns.details_of(row.cells)) for row, place in zip(rows, places, strict=True)]
+    listed = []
+    for row, place in zip(rows, places, strict=True):
+        listed.append(ListedTower(place.latitude, place.longitude, **columns.details_of(row.cells)))
     lines_with = Counter(name for name, _ in {(name, tower.line) for name, tower in zip(names, listed, strict=True)})
     towers: dict[str, ListedTower] = {}
     for row, name, tower in zip(rows, names, listed, strict=True):

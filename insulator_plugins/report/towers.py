@@ -99,7 +99,8 @@ def group_photos(
     clusters = _clusters(unlisted)
     places = [middle([place_of(cameras[photo]) or unlisted[photo] for photo in photos]) for photos in clusters]
     names = _cluster_names(places, "Unlisted" if listed.towers else "Tower", known_names or {}, taken=towers)
-    towers |= {name: Tower(name, "gps", *cluster) for name, *cluster in zip(names, places, clusters, strict=True)}
+    for name, place, photos in zip(names, places, clusters, strict=True):
+        towers[name] = Tower(name, "gps", place, photos)
     listed_names = {name_key(name): name for name in listed.towers}
     for folder, photos in _folders([photo for photo in cameras if not place_of(cameras[photo])]).items():
         name = listed_names.get(name_key(folder.name)) or _unused(str(folder) if folder.name else "No position", towers)

@@ -80,8 +80,7 @@ def test_kmz(tmp_path):
         ("a.csv", "name,lat,lon\na,48,5,11,2", "line 2 has more cells"),
         ("a.csv", "name,y,x\na,5370000,690000", "line 2 has the latitude '5370000'"),
         ("a.csv", "name,lat,lon\na,48.5E,11N", "latitude '48.5E'"),
-        ("a.csv", "name,lat,lon\na,nan,11", "latitude 'nan'"),
-        ("a.csv", "name,lat,lon\na,48", "longitude ''"),
+        ("a.csv", "name,lat,lon\na,about 48,11", "latitude 'about 48'"),
         ("a.csv", "id,Kennung,lat,lon\n1,K7,48,11\n2,K9,49,11", "--tower-column name='Kennung'"),
         ("a.csv", "name,lat,lon\na,48,11\na,49,11", "line 3 gives 'a' a second position"),
         ("a.csv", "name,lat,lon\nSüd,48,11".encode("cp1252"), "CSV UTF-8"),
@@ -122,10 +121,10 @@ def test_which_column_names_the_towers(tmp_path, headings, rows, names, note):
 
 
 def test_a_row_without_a_position_is_named_and_left_out(tmp_path):
-    (path := tmp_path / "a.csv").write_text("name,lat,lon\n41,48,11\n42,,\n43,0,0")
+    (path := tmp_path / "a.csv").write_text("name,lat,lon\n41,48,11\n42,,\n43,0,0\n44,n/a,11\n45,48")
     towers, notes = read_towers(path)
     assert list(towers) == ["41"]
-    assert "line 3 (42), line 4 (43)" in notes[1]
+    assert "line 3 (42), line 4 (43), line 5 (44), line 6 (45)" in notes[1]
 
 
 UTM = (500_000, 5_316_300.225)  # 48 degrees north, on the middle meridian of zone 32.
