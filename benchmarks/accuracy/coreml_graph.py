@@ -68,6 +68,7 @@ OPERATORS = {
     "relu": lambda x: x.relu(),
     "relu6": lambda x: x.clamp(0, 6),
     "leaky_relu": lambda x, alpha: functional.leaky_relu(x, float(alpha)),
+    "silu": lambda x: functional.silu(x),
     "sigmoid": lambda x: x.sigmoid(),
     "sigmoid_hard": lambda x, alpha, beta: (alpha * x + beta).clamp(0, 1),
     "thresholded_relu": lambda x, alpha: x * (x >= alpha),

@@ -62,8 +62,9 @@ def test_a_transformer_keeps_its_sizes_free_or_says_why_not(tmp_path):
 
 
 @pytest.mark.parametrize("format", CONVERTERS)
-def test_the_export_gives_pytorchs_output(format, model):
+def test_the_export_gives_pytorchs_output(format, model, monkeypatch):
     pytest.importorskip(CONVERTERS[format], reason="benchmarks/accuracy/exports.py says how to install the converters")
+    monkeypatch.setattr("ultralytics.engine.exporter.file_size", lambda path: 1.0)  # it takes a tiny file for a bad one
     exported = model.export(format=format, imgsz=IMAGE.shape[2:])
     if format == "coreml":
         from benchmarks.accuracy.coreml_graph import run_package
