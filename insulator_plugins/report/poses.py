@@ -29,7 +29,7 @@ _SMALLEST_PREVIEW = 600  # Pixels.
 _OUTLIER = 3  # Standard deviations of a tie point's error.
 _IMPLAUSIBLE = 5  # Standard deviations of a pose's correction.
 _LEAST_FITTING = 0.7  # The share of a photo's tie points that must fit.
-_GROUND_REACH = 30  # Metres from the cameras within which tie points may be the tower's ground.
+_GROUND_REACH = 50  # Metres from the cameras within which tie points may be the tower's ground.
 
 
 def camera_poses(folder: ReportFolder, results: Iterable[PhotoResult]) -> dict[str, Pose]:
@@ -100,18 +100,20 @@ def _blocks(adjusted: Adjustment, ties: TiePoints, origin: Place) -> dict[int, P
 
 
 def _ground_plane(points: np.ndarray, cameras: np.ndarray) -> np.ndarray | None:
-    """Its altitude at the origin and its slopes, if most tie points near the tower lie on one."""
+    """Its altitude at the origin and its slopes. Cameras see past the tower's foot, so only even ground will do."""
     distances = np.linalg.norm(points[:, None, :2] - cameras[:, :2], axis=2).min(1)
-    points = points[distances < _GROUND_REACH]
+    is_near = distances < _GROUND_REACH
+    points, distances = points[is_near], distances[is_near]
     if len(points) < 2 * MIN_MATCHES:
         return None
     terms = np.c_[np.ones(len(points)), points[:, :2]]
     start = [np.percentile(points[:, 2], 25), 0, 0]
-    fit = least_squares(lambda plane: terms @ plane - points[:, 2], start, loss="cauchy", f_scale=0.5)
-    on_it = points[np.abs(fit.fun) < 0.75]
-    is_broad = len(on_it) > 0.5 * len(points) and np.linalg.eigvalsh(np.cov(on_it[:, :2].T)).min() > 3**2
-    is_lowest = (fit.fun > 2).mean() < 0.05
-    return fit.x if is_broad and is_lowest and np.hypot(*fit.x[1:]) < 0.7 else None
+    fit = least_squares(lambda plane: points[:, 2] - terms @ plane, start, loss="cauchy", f_scale=0.5)
+    is_on_it, is_low = np.abs(fit.fun) < 0.75, fit.fun < 8  # What is higher is steel, or trees.
+    if is_on_it.sum() < max(0.85 * is_low.sum(), 2 * MIN_MATCHES) or distances[is_on_it].min() > _GROUND_REACH / 2:
+        return None
+    is_broad = np.linalg.eigvalsh(np.cov(points[is_on_it, :2].T)).min() > 4**2
+    return fit.x if is_broad and np.hypot(*fit.x[1:]) < 0.7 else None
 
 
 def _worth_refining(visit: Sequence[PhotoResult]) -> list[PhotoResult]:

@@ -90,4 +90,5 @@ def test_a_real_flight(shared_data, out, drift):
         shown = sorted([defect_of[view.photo, view.box] for view in repair.views] for repair in repairs)
         assert shown == [["T2-A"] * 8, ["T2-B"] * 4]
         assert all(repair.location.residual < 0.05 and repair.tower == tower for repair in repairs)
+    assert [repair.location.above_ground for repair in repairs] == pytest.approx([25, 25], abs=1.5)
     assert [row["photos"] for row in table(out / "towers.csv")] == ["2", "0", "8"]
