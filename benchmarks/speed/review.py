@@ -59,7 +59,7 @@ def measure(report: ReportFolder, page: Page) -> Iterator[float]:
     yield seconds(lambda: (page.goto((report.path / "index.html").as_uri()), page.wait_for_selector(".card")))
     yield seconds(lambda: page.locator("#confidence").fill("0.5"))
     exporter = Exporter(report.path, print)
-    server, address = listen(Session(report.path), exporter)
+    server, address = listen(Session(report.path, exporter.soon), exporter)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     page.goto(address)
     page.locator(".card").first.click()

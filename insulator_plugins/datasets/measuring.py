@@ -4,11 +4,12 @@ import hashlib
 from pathlib import Path
 
 from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile
 
 from insulator_plugins.datasets.copies import FINGERPRINT_SOURCE_SIDE, fingerprint
 from insulator_plugins.datasets.samples import Sample
 from insulator_plugins.imaging.camera import read_camera
-from insulator_plugins.imaging.photos import JPEG_END, JPEG_START, PhotoFile
+from insulator_plugins.imaging.photos import JPEG_END, PhotoFile
 
 _JPEG_SCAN = b"\xff\xda"
 
@@ -31,8 +32,8 @@ def measure_photo(path: Path) -> Sample:
 
 def _pixel_checksum(file: PhotoFile, picture: Image.Image) -> str:
     """JPEG decoders round differently, so a JPEG's compressed pixels are taken. Others decode exactly."""
-    if not file.data.startswith(JPEG_START):
+    if not isinstance(file.stored, JpegImageFile):
         return hashlib.sha256(str(picture.histogram()).encode()).hexdigest()  # The same at any EXIF rotation.
-    metadata = sum(4 + len(content) for _, content in file.stored.applist)  # type: ignore[attr-defined]
+    metadata = sum(4 + len(content) for _, content in file.stored.applist)
     start = file.data.find(_JPEG_SCAN, 2 + metadata)  # Past the thumbnail, which has markers of its own.
     return hashlib.sha256(file.data[start : file.data.find(JPEG_END, start)]).hexdigest()

@@ -41,7 +41,10 @@ def crop_around(box: Rect, photo: Photo, string: Rect | None = None) -> bytes:
     left, top = area[:2]
     picture = photo.part(area, size)
     outline = Rect(box.x1 - left, box.y1 - top, box.x2 - left, box.y2 - top)
-    ImageDraw.Draw(picture).rectangle(outline.scaled(picture.width / area.width), outline=_CROP_OUTLINE, width=2)
+    outline, width = outline.scaled(picture.width / area.width), 2
+    if string:  # It is small there, so the line is heavier, and outside the box.
+        outline, width = outline.grown(picture.width // 80), max(picture.width // 130, 2)
+    ImageDraw.Draw(picture).rectangle(outline, outline=_CROP_OUTLINE, width=width)
     return _jpeg(picture, quality=88)
 
 

@@ -234,6 +234,7 @@ def test_search_finds_towers_and_classes_and_prints_what_it_shows(out, visit):
     page.get_by_role("link", name="Print these 2 repairs").click()
     expect(page.locator("#excerpt")).to_contain_text("2 of its 3 repairs")
     expect(printed).to_contain_text(["broken", "broken"])
+    expect(page.locator(".left-out")).to_have_text("This print leaves out 1 of this tower's repairs.")
     page.get_by_role("link", name="Report").click()
     page.locator("#tower").select_option(index=1)
     page.get_by_role("link", name="Print this tower").click()

@@ -141,7 +141,7 @@ def test_a_double_click_rejects_one_repair_and_a_photo_moves_to_a_new_tower(out,
     assert rows(out, "photo", "tower") == [("b.jpg", "T-7"), ("c.jpg", "No position")]
 
 
-def test_several_repairs_of_one_tower_are_merged_at_once(out, open_first):
+def test_several_repairs_of_one_tower_are_merged_at_once(out, open_first, slow_answers):
     others = [photo("e.jpg", Detection("flashover", 0.5, BOX, crop=PICTURE)), photo("far/f.jpg", BOX)]
     make_report(out, [*single_views("abcd"), *others])
     with serving(out) as address:
@@ -152,12 +152,14 @@ def test_several_repairs_of_one_tower_are_merged_at_once(out, open_first):
         page.wait_for_function("() => document.querySelector('.tile img').naturalWidth > 0")
         tiles.nth(0).click()
         tiles.nth(2).click(modifiers=["Shift"])
-        page.get_by_role("button", name="Merge 4 repairs").click()
-        expect(page.locator("#place")).to_have_text("1 of 3")
-        press(page, "z")
+        with slow_answers():
+            page.get_by_role("button", name="Merge 4 repairs").click()
+            expect(page.locator("#place")).to_have_text("1 of 3")
+            type_keys(page, "c", "x")
+        saved(page)
+        press(page, "z", "z", "z")
         expect(page.locator("#place")).to_have_text("1 of 6")
-        press(page, "y")
-        press(page, "c", "x")
+        press(page, "y", "y", "y")
     assert rows(out, "class", "views", "verdict") == [("broken", "4", "confirmed"), ("flashover", "1", "unreviewed")]
 
 

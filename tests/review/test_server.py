@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 
 import pytest
-from inspection.flights import colour_model, inspect, paint, save, table
+from inspection.flights import BLUE, RED, colour_model, inspect, paint, save, table
 from PIL import Image
 from report.reports import BOX, PICTURE, make_report, photo
 from review.reviewing import Window, serving
@@ -59,6 +59,22 @@ def test_it_serves_nothing_outside_the_report_and_its_photos(card, out, tmp_path
         paths = ("pictures/link.jpg", "pictures/..%2F..%2Fprivate.jpg", "../private.jpg", "inspection.json")
         for path in (*(f"original?photo={name}" for name in others), *paths):
             assert window.request(path)[0] == 404
+
+
+def test_a_defect_is_shown_on_its_whole_string(card, out):
+    inspect(
+        save(card / "a.png", paint([(BLUE, (100, 300, 1500, 500)), (RED, (200, 360, 280, 440))], (1600, 900))),
+        colour_model(),
+        out,
+    )
+    with serving(out) as address:
+        picture = Image.open(
+            BytesIO(Window(address).request(f"string?finding={table(out / 'defects.csv')[0]['id']}")[1])
+        )
+    row = [
+        picture.getpixel((x, picture.height * 4 // 9))[2] > 200 for x in (5, picture.width * 9 // 10, picture.width - 5)
+    ]
+    assert row == [False, True, False]  # The sky, the string's far end, and the sky again.
 
 
 def test_a_download_has_the_latest_change(out, ids):

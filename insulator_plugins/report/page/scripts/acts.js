@@ -9,7 +9,13 @@ const nameOf = (judged) => (judged.views ? judged.id : `a box in ${fileName(judg
 function judge(words, fields, judged = judgedNow()) {
   if (!judged) return;
   const { id } = viewing.finding;
-  const ids = () => (judged.views && repairOf.get(id)?.views.includes(id) ? repairOf.get(id).views : [id]);
+  const ids = () => {
+    const repair = judged.views && repairOf.get(id);
+    if (!repair?.views.includes(id)) return [id];
+    if (repair.id !== judged.id && repair.views.some((view) => !judged.members.includes(view)))
+      throw Error(`It has been merged into ${repair.id}. Look at it again.`);
+    return repair.views;
+  };
   act(`${words} ${nameOf(judged)}`, () => ({ act: "judge", ids: ids(), ...fields }));
 }
 

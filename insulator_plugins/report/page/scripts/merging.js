@@ -24,7 +24,7 @@ function offerMerges() {
     chosen: new Set(),
     last: -1,
   });
-  show("merging-title", others.length ? `Which are the same defect as ${own.id}?` : `No other repair can be ${own.id}`);
+  show("merging-title", others.length ? "Which are the same defect?" : "No other repair can be this defect");
   show("merging-tower", own.tower);
   show("candidates", tile(own), ...others.map(tile));
   drawChoice();
@@ -41,7 +41,7 @@ function tile(repair, index) {
     html("img", { loading: "lazy", src: `string?${new URLSearchParams({ finding: best.id })}`, alt: "" }),
     best.crop && html("img", { class: "inset", loading: "lazy", src: best.crop, alt: "" }),
     html("b", {}, repair.class, repair.class !== merging.own.class && html("mark", {}, `becomes ${merging.own.class}`)),
-    line(isOwn ? "This repair" : repair.id, discOf(best), repair.side, repair.phase),
+    line(repair.id, discOf(best), repair.side, repair.phase),
     line(fileName(best.photo), repair.views.length > 1 && count(repair.views.length, "view")),
     html("span", { class: "badges" }, ...verdictBadges(repair)),
   );
@@ -75,7 +75,14 @@ function mergeChosen() {
   if (!chosen.size) return;
   dialog.close();
   const ids = [own, ...chosen].map((repair) => repair.views[0]);
-  act(`merging ${count(chosen.size, "repair")} into ${own.id}`, () => ({ act: "merge", ids }));
+  const [list, here] = [viewing.items, viewing.items[viewing.index]];
+  const otherwise = () => viewer.open && Object.assign(viewing, { items: list, index: list.indexOf(here) });
+  act(`merging ${count(chosen.size, "repair")} into ${own.id}`, () => ({ act: "merge", ids }), { otherwise });
+  // At once, so that the reviewer who goes on meets none of them again.
+  const merged = new Set([...chosen].map((repair) => repair.id));
+  const left = list.filter((item) => item === here || !item.isRepair || !merged.has(repairOf.get(item.finding)?.id));
+  Object.assign(viewing, { items: left, index: left.indexOf(here) });
+  drawViewer();
 }
 
 byId("merge-chosen").onclick = mergeChosen;

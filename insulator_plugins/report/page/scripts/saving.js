@@ -71,7 +71,7 @@ function giveUp(error) {
   failed.otherwise?.(error);
   failure = `Not saved: ${failed.step.words}${later.length ? `, and ${count(later.length, "later change")}` : ""}. ${error.message}`;
   tell();
-  if (viewer.open) reveal(failed.step);
+  if (viewer.open && !isTyping()) reveal(failed.step);
 }
 
 async function ask(query, options) {

@@ -61,7 +61,8 @@ function outline(finding, isChosen, isOneChosen) {
     ? `${finding.name} ${finding.insulator ?? ""}${discs}${obstacle}`
     : (isChosen || !isOneChosen) && label(finding);
   const isAtRight = x > 0.75 * viewing.photo.width;
-  const place = { x: isAtRight ? x2 : x, y: y > 32 * pixel ? y - (isChosen ? 18 : 7) * pixel : y2 + 16 * pixel };
+  const isBelow = isInsulator ? y2 + 20 * pixel < viewing.photo.height : y < 32 * pixel; // Out of a defect's way.
+  const place = { x: isAtRight ? x2 : x, y: isBelow ? y2 + 16 * pixel : y - (isChosen ? 14 : 7) * pixel };
   return svg(
     "g",
     {
@@ -70,7 +71,7 @@ function outline(finding, isChosen, isOneChosen) {
     },
     svg("rect", { x, y, width: x2 - x, height: y2 - y }),
     svg("text", { ...place, "text-anchor": isAtRight ? "end" : "start", "font-size": 13 * pixel }, text),
-    ...(isChosen && report.review && x2 - x > 16 * pixel ? handles(finding.box, pixel) : []),
+    ...(isChosen && report.review && Math.max(x2 - x, y2 - y) > 16 * pixel ? handles(finding.box, pixel) : []),
   );
 }
 

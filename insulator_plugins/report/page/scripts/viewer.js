@@ -3,10 +3,15 @@
 const viewer = byId("viewer");
 const viewing = { items: [], index: 0, photo: null, finding: null };
 
+const isTyping = () => document.activeElement.matches("#viewer :is(input, textarea)");
+
 function openViewer(list, index) {
-  if (report.review) saveDrafts();
+  if (report.review) {
+    saveDrafts();
+    tell();
+  }
   const item = list[index];
-  if (viewer.open && document.activeElement.matches("input, textarea")) byId("photo").focus(); // Or typing would go on there.
+  if (isTyping()) byId("photo").focus(); // Or typing would go on there.
   const finding = findings.get(item.isRepair ? repairOf.get(item.finding)?.views[0] : item.finding);
   if (!viewer.open) viewer.showModal();
   const photo = photos.get(finding?.photo ?? item.photo) ?? viewing.photo;
