@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.nn.blocks import temper_gradients
 from insulator_plugins.nn.folding import fold_batch_norms
+from insulator_plugins.nn.mobilenets import mobilenet_v1, mobilenet_v4_small
 from insulator_plugins.nn.pretrained import PretrainedBackbone
 from insulator_plugins.nn.timm_features import TimmFeatures
 
@@ -23,7 +24,7 @@ TAPS = {
     "mobilenetv4_conv_small": (1, 2, 3),
     "ghostnet_100": (4, 6, 8),
 }
-MOBILENET_V1_STAGES = ((64, 1, 1), (128, 2, 2), (256, 2, 2), (512, 6, 2), (1024, 2, 2))  # channels, blocks, stride
+_BUILT_WITHOUT_TIMM = ("mobilenetv4_conv_small", "mobilenetv4_conv_small.e2400_r224_in1k")
 
 
 class TimmBackbone(PretrainedBackbone):
@@ -85,6 +86,8 @@ class TimmBackbone(PretrainedBackbone):
             self.stages.untrained.zero_()
 
     def _create(self, **options: Any) -> Any:
+        if not options and self.name in _BUILT_WITHOUT_TIMM:
+            return mobilenet_v4_small()
         import timm  # a second of importing, which the other backbones need not pay
 
         return timm.create_model(self.name, **options)
@@ -160,26 +163,16 @@ class MobileNetV1(TimmBackbone):
         return super().hub_repository if self.width in (1, 1.25) else None
 
     def _create(self, **options: Any) -> Any:
-        if self.width in (1, 1.25):
+        if options and self.width in (1, 1.25):
             return super()._create(**options)
-        file = (options.get("pretrained_cfg_overlay") or {}).get("file")
-        if options and not file:
-            raise InsulatorError(f"timm has none for a width of {self.width}, only for 1 and 1.25")
-        from timm.layers import make_divisible
-        from timm.models import EfficientNet, get_pretrained_cfg, load_checkpoint
+        network = mobilenet_v1(self.width)
+        if options:
+            if not options.get("pretrained_cfg_overlay"):
+                raise InsulatorError(f"timm has none for a width of {self.width}, only for 1 and 1.25")
+            from timm.models import load_state_dict
 
-        # timm's names fix the width, so its class is given the layers.
-        separable = {"block_type": "ds", "dw_kernel_size": 3, "pw_act": True, "noskip": True, "act_layer": None}
-        blocks = [
-            [separable | {"out_chs": channels, "stride": stride} for _ in range(count)]
-            for channels, count, stride in MOBILENET_V1_STAGES
-        ]
-        network = EfficientNet(
-            blocks, num_features=0, act_layer=nn.ReLU6, round_chs_fn=lambda c: make_divisible(c * self.width)
-        )
-        network.pretrained_cfg = get_pretrained_cfg(self.name).to_dict()
-        if file:
-            load_checkpoint(network, file)
+            weights = load_state_dict(options["pretrained_cfg_overlay"]["file"])
+            network.load_state_dict({key: weights[key] for key in network.state_dict()})  # not its classifier
         return network
 
 

@@ -83,8 +83,9 @@ def test_a_copy_keeps_what_was_done_to_the_layers():
     assert (twin.stages[0].training, twin.stages[1].training, twin.stages[0][1].eps) == (False, True, 0.5)
 
 
-def test_sync_batch_norm_keeps_the_activations():
-    backbone = unsettle_batch_norms(MobileNetV1(width=0.25)).eval()
+@pytest.mark.parametrize("name", ["mobilenetv2_100", "mobilenetv4_conv_small"])
+def test_sync_batch_norm_keeps_the_activations(name):
+    backbone = unsettle_batch_norms(TimmBackbone(name)).eval()
     expected = backbone(IMAGE)
     for _ in range(2):
         backbone = torch.nn.SyncBatchNorm.convert_sync_batchnorm(backbone).eval()

@@ -8,6 +8,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from support import REPOSITORY, run
 from ultralytics import YOLO
+from yolo_support import tiny_yaml
 
 from insulator_plugins.conversion import convert
 from insulator_plugins.errors import InsulatorError
@@ -95,3 +96,17 @@ def test_foreign_and_newer_safetensors_are_refused(header):
     save_file({"weight": torch.ones(1)}, "other.safetensors", header)
     with pytest.raises(InsulatorError, match="format 1"):
         convert(Path("other.safetensors"), Path("other.pt"))
+
+
+def test_loading_predicting_and_exporting_import_no_slow_library(photo, tmp_path):
+    YOLO(tiny_yaml(tmp_path, "v4", ("MobileNetV1", {"width": 0.25}))).save("mobilenet.pt")
+    script = f"""
+import sys
+from ultralytics import YOLO
+YOLO("insulator_lite.pt").save("tuned.pt")
+for weights in ("insulator_lite.pt", "insulator_base.pt", "tuned.pt", "mobilenet.pt"):
+    YOLO(weights).predict({str(photo)!r}, imgsz=64)
+YOLO(YOLO("tuned.pt").export(format="onnx", imgsz=64)).predict({str(photo)!r})
+print(sorted(sys.modules.keys() & {{"timm", "torchvision"}}))
+"""
+    assert run("python", "-c", script, cwd=tmp_path).splitlines()[-1] == "[]"
