@@ -81,7 +81,7 @@ class RepairFinder:
         self._results, self._poses, self._listed = results, poses, listed
         self._visits, self._visit_of = visits, {photo: number for number, own in enumerate(visits) for photo in own}
         self._joined, self._repair, self._sight = cache(self._join), cache(self._make_repair), cache(self._make_sight)
-        self._location = cache(self._locate)
+        self._location, self._views, self._listed_at = cache(self._locate), cache(self._rank_views), cache(listed.at)
 
     def subjects(self, defects: Iterable[Finding]) -> dict[str, Place]:
         """For each photo that shows a defect with a position, the nearest such position."""
@@ -103,7 +103,7 @@ class RepairFinder:
 
         def tower(group: Findings) -> str:
             location = self._location(group)
-            return (location and self._listed.at(location.place)) or tower_of[min(group, key=self._when).photo]
+            return (location and self._listed_at(location.place)) or tower_of[min(group, key=self._when).photo]
 
         groups = defaultdict(list)
         for finding in defects:
@@ -122,7 +122,7 @@ class RepairFinder:
                 groups[id] = part
         repairs = {}
         for id, members in groups.items():
-            views = self._views(members, assessments.get(id))
+            views = self._views(tuple(members), assessments.get(id))
             chosen = next((moved[view.photo] for view in views if view.photo in moved), None)
             repairs[id] = self._repair(id, chosen or tower(views), tuple(members), views, assessments.get(id))
         return repairs
@@ -163,10 +163,10 @@ class RepairFinder:
         """A repair is named after its first view, which later photos and drawn boxes do not change."""
         return finding.confidence is None, self._results[finding.photo].camera.time or "", finding.photo
 
-    def _views(self, members: list[Finding], assessment: Assessment | None) -> Findings:
+    def _rank_views(self, members: Findings, assessment: Assessment | None) -> Findings:
         """The best shows the whole string, and counts its discs as most others do."""
         views = [finding for finding in members if finding.verdict != "rejected"]
-        views = views or [one for one in members if assessment and one.id in assessment.rejected_with] or members
+        views = views or [one for one in members if assessment and one.id in assessment.rejected_with] or list(members)
         counts = Counter(map(_count, views))
         from_tower = Counter((view.disc, view.discs) for view in views if view.counted_from == "tower")
 
