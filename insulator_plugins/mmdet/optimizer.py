@@ -55,7 +55,7 @@ class LearningRatesHook(Hook):
             fine_tuning.keep_classes(runner.model, kept)
             line = fine_tuning.describe_kept([dataset.metainfo["classes"][n] for n in kept], self.fine_tune)
             if self.fine_tune:
-                fine_tuning.tether(runner.optim_wrapper.optimizer)
+                fine_tuning.tether(runner.optim_wrapper.optimizer, free={})
                 runner.logger.info(line)
             else:
                 runner.logger.warning(f"{line} To keep them, set default_hooks.learning_rates.fine_tune=True.")

@@ -1,10 +1,10 @@
 """Teaching a trained detector from a few photos, so that it keeps what it knows. docs/weights.md has the figures."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 from torch.optim import Optimizer
 
@@ -14,12 +14,12 @@ from insulator_plugins.nn.pretrained import is_untrained
 
 LR_SCALE = 0.1
 TETHER_STEPS = 40  # however long a tethered run is, its weights move only as far as in about this many steps
+NEW_CLASS_LR_SCALE = 5.0  # in a tethered run, a new class is learnt from nothing, and mostly in its last rows
 
 
 def is_trained_throughout(model: nn.Module) -> bool:
     """False where a part or a class is new, which would learn far too slowly."""
-    has_new_class = any(head.new_classes() for head in _heads(model))
-    return not has_new_class and not any(map(is_untrained, _batch_norms(model)))
+    return not new_classes(model) and not any(map(is_untrained, _batch_norms(model)))
 
 
 def fine_tuning_scales(model: nn.Module) -> dict[nn.Parameter, float]:
@@ -48,26 +48,43 @@ def keep_classes(model: nn.Module, kept: Iterable[int]) -> None:
         head.kept_classes = tuple(kept)
 
 
-def class_rows(model: nn.Module) -> set[nn.Parameter]:
-    """The parameters of the last layers, in which a new class has to be learnt from nothing."""
-    return {parameter for head in _heads(model) for layer in head.class_outputs() for parameter in layer.parameters()}
+def new_classes(model: nn.Module) -> list[int]:
+    """The classes that no weights had, by name."""
+    return [number for head in _heads(model) for number in head.new_classes()]
 
 
-def tether(optimizer: Optimizer, free: Collection[nn.Parameter] = ()) -> None:
-    """Has each step pull the weights, but for `free`, towards where they are now.
+def class_rows(model: nn.Module, classes: Collection[int]) -> dict[nn.Parameter, Tensor]:
+    """Each parameter of the last layers that has rows of these classes, with a mask of those rows."""
+    masks = {}
+    for head in _heads(model) if classes else ():
+        rows = [head.rows_before_classes + number for number in classes]
+        for parameter in (one for layer in head.class_outputs() for one in layer.parameters()):
+            masks[parameter] = torch.zeros_like(parameter, dtype=torch.bool)
+            masks[parameter][rows] = True
+    return masks
+
+
+def tether(optimizer: Optimizer, free: Mapping[nn.Parameter, Tensor]) -> None:
+    """Has each step pull the weights towards where they are now.
 
     A class that is out of the loss still fades as the features under it drift. This is weight decay towards the
     start (L2-SP; Li, Grandvalet and Davoine, 2018), decoupled as in AdamW.
+
+    Args:
+        free: from `class_rows`. Those rows are not pulled. The others of their layers, such as the boxes', stay as
+            they are, since the rate that a new class needs would wreck them.
     """
-    tethered = (one for group in optimizer.param_groups for one in group["params"] if one not in free)
-    start = {parameter: parameter.detach().clone() for parameter in tethered}
+    start = {one: one.detach().clone() for group in optimizer.param_groups for one in group["params"]}
 
     @torch.no_grad()
     def pull(*_: Any) -> None:
         for group in optimizer.param_groups:
             schedule = group["lr"] / (group.get("initial_lr", group["lr"]) or 1)
-            for parameter in filter(start.__contains__, group["params"]):
-                parameter.lerp_(start[parameter], schedule / TETHER_STEPS)
+            for parameter in group["params"]:
+                if parameter in free:
+                    parameter.copy_(torch.where(free[parameter], parameter, start[parameter]))
+                else:
+                    parameter.lerp_(start[parameter], schedule / TETHER_STEPS)
 
     optimizer.register_step_post_hook(pull)
 

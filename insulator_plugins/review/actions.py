@@ -171,10 +171,10 @@ def assign(report: Report, photos: Any, tower: Any) -> Entries:
     if not isinstance(photos, list) or not photos or not all(isinstance(p, str) and p in report.photos for p in photos):
         raise InsulatorError("There is no such photo.")
     tower, edit = _known_or_new("tower", tower, [one.name for one in report.towers]), Edit(report)
-    moving = {photo for photo in photos if report.tower_of[photo] != tower}
+    moving = set(photos)
     settled = [finding for finding in report.defects if finding.photo in moving and finding.repair]
     for repair, members in _by_repair(report, settled).items():
-        if set(members) & set(repair.views) and not set(repair.views) <= set(members):
+        if repair.tower != tower and set(members) & set(repair.views) and not set(repair.views) <= set(members):
             edit.split_off(repair, members)
     return edit.entries() | {(TOWERS, photo): tower for photo in photos}
 

@@ -14,13 +14,14 @@ def test_only_classes_that_the_weights_know_are_kept():
 
 @pytest.mark.parametrize("final_rate", [1, 0.01])
 def test_a_tether_bounds_the_drift_and_a_falling_rate_does_not_undo_it(final_rate):
-    held, free = (torch.nn.Parameter(torch.ones(1)) for _ in range(2))
+    held, free = (torch.nn.Parameter(torch.ones(size)) for size in (1, 2))
     optimizer = torch.optim.AdamW([held, free], lr=0.001, weight_decay=0)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, final_rate, 600)
-    tether(optimizer, {free})
+    tether(optimizer, {free: torch.tensor([False, True])})
     for _ in range(600):
-        held.grad, free.grad = -torch.ones(1), -torch.ones(1)
+        held.grad, free.grad = -torch.ones(1), -torch.ones(2)
         optimizer.step()
         schedule.step()
     assert held.item() - 1 == pytest.approx(0.001 * TETHER_STEPS, rel=0.05)
-    assert free.item() - 1 > 0.25
+    assert free[0] == 1
+    assert free[1] > 1.25

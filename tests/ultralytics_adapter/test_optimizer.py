@@ -95,7 +95,7 @@ def test_a_class_without_a_box_is_kept_beside_a_new_one_and_after_a_resume(known
     data.write_text(yaml.safe_dump(yaml.safe_load(data.read_bytes()) | {"names": names}), encoding="utf-8")
     resumed = YOLO(train_until_interrupted("insulator_lite.pt", 1, **known_run | STEADY | {"epochs": 3}))
     backbone, _, classes = rates_at_each_step(resumed, of_lite, 1, resume=True)[0]
-    assert backbone == pytest.approx(0.1 * classes)
+    assert backbone == pytest.approx(0.1 / 5 * classes)
     torch.testing.assert_close(flashover_row(resumed.trainer.model), flashover_row(YOLO("insulator_lite.pt").model))
     assert host_log.text.count("No training photo has a box of pollution-flashover: the run keeps") == 2
 

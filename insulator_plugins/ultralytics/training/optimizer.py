@@ -19,11 +19,11 @@ def build_optimizer(build: Callable[..., Any], trainer: Any, model: Any, name: s
         in_full = str(name).lower() != "auto" or getattr(trainer, "trains_in_full", False)  # as a study's does
         _plan_the_run(trainer, model, may_be_gentle=not in_full)
     is_gentle, kept = FINE_TUNING_KEY in model.yaml, model.yaml.get(KEPT_KEY, {})
-    free = fine_tuning.class_rows(model) if kept.get("beside_new") else set()
+    free = fine_tuning.class_rows(model, kept.get("new", ()))
     if is_gentle:
         log("Fine-tuning gently, with BatchNorm's statistics held. To train in full, name an optimizer and its lr0.")
         optimizer = build(iterations=0)  # for a short run, `auto` takes AdamW
-        scales = {one: scale for one, scale in fine_tuning.fine_tuning_scales(model).items() if one not in free}
+        scales = fine_tuning.fine_tuning_scales(model) | dict.fromkeys(free, fine_tuning.NEW_CLASS_LR_SCALE)
     else:
         optimizer, scales = build(), layer_decay(model)
     if kept:
@@ -55,7 +55,7 @@ def _plan_the_run(trainer: Any, model: Any, may_be_gentle: bool) -> None:
     dataset, is_trained = trainer.train_loader.dataset, fine_tuning.is_trained_throughout(model)
     labelled = {int(number) for photo in getattr(dataset, "labels", ()) for number in photo["cls"].flat}
     if kept := fine_tuning.classes_to_keep(model, labelled):
-        model.yaml[KEPT_KEY] = {"classes": kept, "beside_new": not is_trained}
+        model.yaml[KEPT_KEY] = {"classes": kept, "new": fine_tuning.new_classes(model)}
     if may_be_gentle and (kept or (len(dataset) <= FEW_PICTURES and is_trained)) and descends_from_shipped(model):
         model.yaml[FINE_TUNING_KEY] = True
 
