@@ -44,7 +44,7 @@ def test_a_repair_says_where_to_climb(out, tmp_path):
     for fact in (
         "String 1, disc 4 of 12: broken",
         "42 · EQ-7",
-        "from the tower's end, marked 1",
+        "from the tower's end, marked 1 (disc 9 from the other end)",
         "North , 6 m",
         "23 m above",
     ):
