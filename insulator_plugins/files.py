@@ -78,6 +78,13 @@ def sha256(path: Path) -> str:
     return digest.hexdigest()
 
 
+def cache_folder() -> Path:
+    """For what can be worked out again. It may be absent or read-only."""
+    import pooch
+
+    return Path(os.environ.get("INSULATOR_CACHE") or pooch.os_cache("insulator-plugins")).expanduser()
+
+
 def is_free(folder: Path, ignoring: Callable[[Path], bool] = lambda entry: False) -> bool:
     """Whether output may go there: it is new, or an empty folder."""
     return not folder.exists() or (folder.is_dir() and all(map(ignoring, folder.iterdir())))

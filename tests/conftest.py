@@ -13,6 +13,7 @@ os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_CONFIG_DIR
 os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", OMP_NUM_THREADS="1")
 # Trunks would fetch their weights by default. They meet an empty cache, and no hub.
 os.environ.update(HF_HUB_OFFLINE="1", HF_HOME=str(Path(_host_settings.name) / "huggingface"))
+os.environ["INSULATOR_CACHE"] = str(Path(_host_settings.name) / "cache")
 os.environ["CI"] = "true"  # OpenVINO and NNCF send no telemetry from CI
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

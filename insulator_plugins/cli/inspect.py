@@ -1,5 +1,7 @@
 """`insulator inspect`"""
 
+import atexit
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -49,6 +51,8 @@ def inspect(
     from insulator_plugins.inference.results import NOT_INSPECTED
     from insulator_plugins.inspection import inspect_flight, summary
     from insulator_plugins.report.page import PAGE
+
+    atexit.register(gc.freeze)  # Or Python ends by searching all of torch's objects for garbage.
 
     def say(line: str) -> None:
         typer.echo(printable(line))

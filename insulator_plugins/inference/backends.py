@@ -9,8 +9,9 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
+from io import BytesIO
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -25,6 +26,7 @@ from insulator_plugins.errors import InsulatorError, require_extra
 from insulator_plugins.imaging.detections import Detections, from_rows
 from insulator_plugins.imaging.letterbox import letterbox
 from insulator_plugins.imaging.photos import open_photo
+from insulator_plugins.inference import model_cache
 from insulator_plugins.nn.cpu_kernels import fast_pointwise
 from insulator_plugins.nn.folding import fold_batch_norms
 from insulator_plugins.offline import disable_telemetry
@@ -57,7 +59,7 @@ def load_backend(weights: Path, device: str | int | None, float32: bool) -> Back
     """See `load_model`."""
     if (file := stored_at(weights)).suffix == ".safetensors":
         chosen_device = choose_device(device)
-        return NetworkBackend(_read_safetensors(file), chosen_device, float32)
+        return NetworkBackend(_read_safetensors(file), file, chosen_device, float32)
 
     require_extra("ultralytics", "ultralytics", f"{weights} is not a .safetensors file, so it")
     from insulator_plugins.ultralytics.hooks.offline import keep_offline
@@ -67,7 +69,7 @@ def load_backend(weights: Path, device: str | int | None, float32: bool) -> Back
 
     yolo = load_yolo(weights)
     if trained := our_network(yolo):
-        return NetworkBackend(trained, choose_device(device), float32)
+        return NetworkBackend(trained, file, choose_device(device), float32)
     return YoloBackend(yolo, weights, device)
 
 
@@ -107,7 +109,7 @@ class NetworkBackend:
 
     is_resizable, lowest_conf = True, 0.0
 
-    def __init__(self, trained: TrainedNetwork, device: torch.device, float32: bool) -> None:
+    def __init__(self, trained: TrainedNetwork, file: Path, device: torch.device, float32: bool) -> None:
         self.classes, self.input_size = trained.class_names, trained.image_size
         self.stride = max(32, *trained.head.strides)
         self._head, self._device = trained.head, device
@@ -121,7 +123,7 @@ class NetworkBackend:
         self._forward: Forward = partial(_in_float32, network)
         size = sum(parameter.numel() for parameter in network.parameters())
         if device.type == "cpu" and not float32 and size >= _SMALLEST_WORTH_IT:
-            self._speed_up(network)
+            self._speed_up(network, file)
 
     def __call__(self, pictures: Sequence[np.ndarray], conf: float) -> list[np.ndarray]:
         images = torch.from_numpy(np.stack(pictures)).to(self._device).permute(0, 3, 1, 2) / 255
@@ -135,23 +137,27 @@ class NetworkBackend:
         with torch.inference_mode():
             return self._head.decode(forward(images))
 
-    def _speed_up(self, network: nn.Module) -> None:
+    def _speed_up(self, network: nn.Module, file: Path) -> None:
         """Takes the fastest way at hand that gives nearly what plain PyTorch gives."""
+        with suppress(Exception):  # Whatever a library cannot convert, plain PyTorch still runs.
+            if forward := through_openvino(network, file, self._passes_probe):
+                self.runtime, self._forward = "OpenVINO", forward
+                return
+        with suppress(Exception):
+            if (forward := in_bfloat16(network)) and self._passes_probe(forward):
+                self.runtime, self._forward = "PyTorch in bfloat16 on cpu", forward
+
+    def _passes_probe(self, forward: Forward) -> bool:
         probe = torch.from_numpy(np.array(open_photo(PROBE))).permute(2, 0, 1)[None] / 255
         true_boxes, true_scores = self._predict(self._forward, probe)
-        for runtime, make in (("OpenVINO", through_openvino), ("PyTorch in bfloat16 on cpu", in_bfloat16)):
-            with suppress(Exception):  # Whatever a library cannot convert, plain PyTorch still runs.
-                if (forward := make(network)) is None:
-                    continue
-                boxes, scores = self._predict(forward, probe)
-                box_error, score_error = (boxes - true_boxes).abs().mean(), (scores - true_scores).abs().max()
-                logit_error = (scores.logit(1e-7) - true_scores.logit(1e-7)).abs().mean()
-                if box_error < _BOX_TOLERANCE and score_error < _SCORE_TOLERANCE and logit_error < _LOGIT_TOLERANCE:
-                    self.runtime, self._forward = runtime, forward
-                    return
+        boxes, scores = self._predict(forward, probe)
+        box_error, score_error = (boxes - true_boxes).abs().mean(), (scores - true_scores).abs().max()
+        logit_error = (scores.logit(1e-7) - true_scores.logit(1e-7)).abs().mean()
+        return bool(box_error < _BOX_TOLERANCE and score_error < _SCORE_TOLERANCE and logit_error < _LOGIT_TOLERANCE)
 
 
-def through_openvino(network: nn.Module) -> Forward | None:
+def through_openvino(network: nn.Module, file: Path, is_faithful: Callable[[Forward], bool]) -> Forward | None:
+    """The `network` from `file`, if OpenVINO is installed. A conversion is checked once, and kept for later runs."""
     if not find_spec("openvino"):
         return None
     disable_telemetry()
@@ -161,18 +167,33 @@ def through_openvino(network: nn.Module) -> Forward | None:
         os.environ.setdefault("ONEDNN_MAX_CPU_ISA", "AVX512_CORE_FP16")
     import openvino
 
+    core, config = openvino.Core(), {"PERFORMANCE_HINT": "LATENCY"}
+    # It is compiled for one kind of processor, and several computers may share a home folder.
+    processor = [core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
+    instructions = torch.backends.cpu.get_cpu_capability(), os.environ.get("ONEDNN_MAX_CPU_ISA")
+    entry = model_cache.entry_for(network, file, repr([openvino.get_version(), processor, instructions]))
+    if entry and (stored := model_cache.read(entry)):
+        with suppress(RuntimeError):  # What OpenVINO refuses is converted anew.
+            return partial(_in_openvino, core.import_model(BytesIO(stored), "CPU", config))
+
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Of sizes that tracing may have built in, which the probe checks.
         example = torch.zeros(_TRACED_SHAPE)
         traced = torch.jit.trace(network, example, strict=False, check_trace=False)
         converted = openvino.convert_model(traced, example_input=example, input=[1, 3, -1, -1])
-    compiled = openvino.Core().compile_model(converted, "CPU", {"PERFORMANCE_HINT": "LATENCY"})
-
-    def forward(images: Tensor) -> list[Tensor]:
-        per_image = [compiled(image[None].contiguous().numpy()).to_tuple() for image in images]
-        return [torch.from_numpy(np.concatenate(level)) for level in zip(*per_image, strict=True)]
-
+    compiled = core.compile_model(converted, "CPU", config)
+    if not is_faithful(forward := partial(_in_openvino, compiled)):
+        return None
+    if entry:
+        with suppress(RuntimeError):
+            compiled.export_model(stream := BytesIO())
+            model_cache.write(entry, stream.getvalue())
     return forward
+
+
+def _in_openvino(compiled: Any, images: Tensor) -> list[Tensor]:
+    per_image = [compiled(image[None].contiguous().numpy()).to_tuple() for image in images]
+    return [torch.from_numpy(np.concatenate(level)) for level in zip(*per_image, strict=True)]
 
 
 def in_bfloat16(network: nn.Module) -> Forward | None:

@@ -4,14 +4,15 @@ import mimetypes
 import os
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from PIL import ImageChops
 
 from insulator_plugins.errors import InsulatorError
-from insulator_plugins.files import Listing, scan, sha256
-from insulator_plugins.imaging.camera import read_camera
+from insulator_plugins.files import Listing, scan
+from insulator_plugins.imaging.camera import Camera, read_camera
 from insulator_plugins.imaging.photos import PHOTO_SUFFIXES, Photo, PhotoError, PhotoFile, is_photo
 from insulator_plugins.inference.results import PhotoResult, Status
 from insulator_plugins.report.pictures import with_pictures
@@ -46,15 +47,17 @@ class Flight:
     folder: Path
     photos: dict[str, Path]
     left_out: list[PhotoResult]
+    cameras: dict[str, Camera] = field(default_factory=dict)  # Of the photos that `checksum` has read.
     _checksums: dict[str, str | None] = field(default_factory=dict)
 
     def checksum(self, name: str) -> str | None:
-        """Of one of the photos, which is read only once. None if it cannot be read."""
+        """Of one of the photos, which is read only once. None if it cannot be read as one."""
         if name not in self._checksums:
-            try:
-                self._checksums[name] = sha256(self.photos[name])
-            except OSError:
-                self._checksums[name] = None
+            self._checksums[name] = None
+            with suppress(PhotoError):
+                file = PhotoFile(self.photos[name])
+                self._checksums[name] = file.sha256()
+                self.cameras[name] = read_camera(file.stored)
         return self._checksums[name]
 
 
@@ -97,6 +100,7 @@ class Match:
     new: dict[str, Path]
     moved: dict[str, PhotoId]  # See `ReportFolder.moved_photos`.
     saved_again: set[str]  # Of those found: the same picture in a file that has changed.
+    cameras: dict[str, Camera]  # Of the others that are found. A program that saves a photo again may drop its tags.
 
     @property
     def account(self) -> str:
@@ -154,24 +158,19 @@ def match_photos(folder: ReportFolder, flight: Flight) -> Match:
         new[name] = file
         if name != path:
             moved[name] = PhotoId(path, flight.checksum(path))
-    return Match(found, missing, new, moved, saved_again)
+    cameras = {name: flight.cameras[now[name].photo] for name in found if name not in saved_again}
+    return Match(found, missing, new, moved, saved_again, cameras)
 
 
 def keep_match(folder: ReportFolder, match: Match) -> None:
     """Notes where the photos are, and adds what earlier results lack. Findings stay, since a review refers to them."""
     folder.save_moved_photos(match.moved)
     for name, (result, path) in match.found.items():
-        # A program that saves a photo again may drop its tags.
-        complete_result(result, path, folder, with_camera=name not in match.saved_again)
-
-
-def complete_result(result: PhotoResult, path: Path, folder: ReportFolder, with_camera: bool) -> None:
-    file = PhotoFile(path)
-    if with_camera and (camera := read_camera(file.stored)) != result.camera:
-        folder.save_camera(result.photo, camera)
-    if not folder.has_pictures(result):
-        _, pictures = with_pictures(result, Photo(file))
-        folder.save_pictures(pictures)
+        if (camera := match.cameras.get(name, result.camera)) != result.camera:
+            folder.save_camera(result.photo, camera)
+        if not folder.has_pictures(result):
+            _, pictures = with_pictures(result, Photo(PhotoFile(path)))
+            folder.save_pictures(pictures)
 
 
 def open_original(folder: ReportFolder, result: PhotoResult) -> PhotoFile | None:

@@ -7,9 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
-import pooch
-
-from insulator_plugins.files import sha256, staged_file
+from insulator_plugins.files import cache_folder, sha256, staged_file
 from insulator_plugins.resources import MODEL_YAMLS
 
 IMAGE_SIZE = 640
@@ -24,7 +22,7 @@ class Entry(NamedTuple):
 
 
 def listing() -> list[Entry]:
-    saved = Path(pooch.os_cache("insulator-plugins")) / f"models-{_fingerprint()}.json"
+    saved = cache_folder() / f"models-{_fingerprint()}.json"
     with suppress(OSError, ValueError):
         return [Entry(*entry) for entry in json.loads(saved.read_bytes())]
     from insulator_plugins.zoo.specs import list_models, measure, read_spec, read_yaml

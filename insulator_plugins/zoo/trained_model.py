@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.nn import AnchorHead, Head, PretrainedBackbone
@@ -35,7 +36,7 @@ class TrainedModel:
         cls, spec: ModelSpec, weights: dict[str, Tensor], class_names: list[str], image_size: int
     ) -> "TrainedModel":
         """Load strictly, and rewrite the settings that would fetch a trunk or fit anchors anew."""
-        detector = Detector(spec)
+        detector = _to_load_into(spec)
         try:
             detector.load_state_dict(weights)
         except RuntimeError as error:
@@ -49,10 +50,23 @@ class TrainedModel:
         return cls(spec, detector.state_dict(), class_names, image_size)
 
     def network(self) -> TrainedNetwork:
-        with torch.random.fork_rng(devices=[]):  # building draws random weights; loading must not
-            detector = Detector(self.spec)
+        detector = _to_load_into(self.spec)
         detector.load_state_dict(self.weights)
         return TrainedNetwork(detector.eval(), detector.head, self.spec.soft_nms, self.class_names, self.image_size)
+
+
+def _to_load_into(spec: ModelSpec) -> Detector:
+    with torch.random.fork_rng(devices=[]), _WithoutDrawing():  # loading must not move the random generator
+        return Detector(spec)
+
+
+class _WithoutDrawing(TorchFunctionMode):
+    """Starts torch's layers at zero. Drawing their weights takes most of the time of building."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is nn.init.kaiming_uniform_:
+            return kwargs["tensor"].detach().zero_()
+        return func(*args, **(kwargs or {}))
 
 
 def renamed(weights: dict[str, Tensor], old: tuple[str, ...], new: tuple[str, ...]) -> dict[str, Tensor]:

@@ -36,7 +36,7 @@ def plain():
 def test_a_faster_runtime_keeps_the_findings_and_leaves_no_trace(plain, runtime, tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     if runtime == "bfloat16":
-        monkeypatch.setattr(backends, "through_openvino", lambda network: 1 / 0)
+        monkeypatch.setattr(backends, "through_openvino", lambda *_: 1 / 0)
         if not backends.has_bfloat16():
             pytest.skip("this processor has no bfloat16")
     else:
@@ -70,14 +70,14 @@ def test_a_faster_runtime_with_other_outputs_is_not_taken(fault, monkeypatch):
 
         return forward
 
-    monkeypatch.setattr(backends, "through_openvino", lambda network: None)
+    monkeypatch.setattr(backends, "through_openvino", lambda *_: None)
     monkeypatch.setattr(backends, "in_bfloat16", faulty)
     assert "float32" in load_model(WEIGHTS, device="cpu").runtime
 
 
 def test_nor_is_it_for_a_model_that_finds_nothing_in_the_probe(monkeypatch):
     monkeypatch.setattr(backends, "_SMALLEST_WORTH_IT", 0)
-    monkeypatch.setattr(backends, "through_openvino", lambda network: None)
+    monkeypatch.setattr(backends, "through_openvino", lambda *_: None)
     silence = torch.tensor([0, 0, 0, 0, -100, -100]).view(6, 1, 1)
     monkeypatch.setattr(backends, "in_bfloat16", lambda network: lambda x: [raw + silence for raw in network(x)])
     assert "float32" in load_model(REPOSITORY / "tests/stored/fused_0.2.pt", device="cpu").runtime

@@ -1,6 +1,7 @@
 """Going on with a reviewed report after its photos were sorted, renamed or saved again."""
 
 import shutil
+from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
@@ -38,6 +39,13 @@ def go_on(card, out):
     looks, lines = Mock(), []
     inspect(card, colour_model(before=looks), out, log=lines.append)
     return lines[-1], looks.call_count // 2, {row["photo"]: row["note"] for row in table(out / "repairs.csv")}
+
+
+def test_going_on_reads_each_finished_photo_once(card, out, monkeypatch):
+    opened, open_file = [], Path.open
+    monkeypatch.setattr(Path, "open", lambda path, *how, **named: opened.append(path) or open_file(path, *how, **named))
+    assert go_on(card, out)[1] == 0
+    assert [path.name for path in opened if path.parent == card] == ["a.jpg", "b.jpg", "c.jpg"]
 
 
 def test_photos_sorted_into_folders_keep_their_review_and_ids(card, out):

@@ -19,14 +19,14 @@ HEADLINE_MODELS = ["mnv1_yolov4_scse", "yolov5s_eca_bifpn"]
 
 
 def test_the_listing_has_every_model_with_its_parameter_count(tmp_path, monkeypatch):
-    monkeypatch.setattr("pooch.os_cache", lambda _: tmp_path)
+    monkeypatch.setenv("INSULATOR_CACHE", str(tmp_path))
     output = CliRunner().invoke(app, ["models"]).output
     counts = re.findall(r"^(\w+) +([\d,]{9,}) ", output, re.MULTILINE)
     assert {name: int(count.replace(",", "")) for name, count in counts} == PARAMETERS
 
 
 def test_the_listing_is_measured_again_only_when_a_model_changes(tmp_path, monkeypatch):
-    monkeypatch.setattr("pooch.os_cache", lambda _: tmp_path / "cache")
+    monkeypatch.setenv("INSULATOR_CACHE", str(tmp_path / "cache"))
     for module in ("listing", "specs"):
         monkeypatch.setattr(f"insulator_plugins.zoo.{module}.MODEL_YAMLS", tmp_path)
 
