@@ -13,6 +13,7 @@ REPOSITORY = Path(__file__).resolve().parents[1]
 PARAMETERS = {
     "insulator_lite": 1_526_663,  # in neither paper; three classes
     "insulator_base": 22_425_515,  # likewise
+    "insulator_nano": 750_590,  # likewise
     "cspdarknet_yolov4": 63_937_686,
     "mnv1_yolov4": 40_527_478,
     "mnv2_yolov4": 38_636_598,

@@ -15,6 +15,7 @@ from insulator_plugins.nn.dino_backbone import DinoBackbone
 from insulator_plugins.nn.distribution_head import DistributionHead
 from insulator_plugins.nn.fusion import WeightedConcat, WeightedSum
 from insulator_plugins.nn.head import Head
+from insulator_plugins.nn.mobilenets import NanoBackbone
 from insulator_plugins.nn.pretrained import PretrainedBackbone
 from insulator_plugins.nn.pyramid import Backbone, Level, Pyramid
 from insulator_plugins.nn.task_aligned_head import TaskAlignedHead
@@ -27,7 +28,8 @@ activation.install()  # Unpickling a checkpoint imports this module, also where 
 
 # The parts of a model, by the names that YAMLs and configs use.
 BACKBONES: dict[str, type[Backbone]] = {
-    part.__name__: part for part in (MobileNetV1, TimmBackbone, DinoBackbone, Darknet53, CSPDarknet53, YOLOv5Backbone)
+    part.__name__: part
+    for part in (MobileNetV1, TimmBackbone, DinoBackbone, NanoBackbone, Darknet53, CSPDarknet53, YOLOv5Backbone)
 }
 NECKS: dict[str, type[Pyramid]] = {part.__name__: part for part in (YOLOv3FPN, YOLOv4Neck, YOLOv5Neck, BiFPN)}
 HEADS: dict[str, type[Head]] = {
@@ -55,6 +57,7 @@ __all__ = [
     "Head",
     "Level",
     "MobileNetV1",
+    "NanoBackbone",
     "PretrainedBackbone",
     "Pyramid",
     "SimAM",

@@ -1,13 +1,15 @@
-"""The two MobileNets that our models use, laid out as timm's are.
+"""The two MobileNets that our models use, laid out as timm's are, and nano's shorter one.
 
-timm has both, and supplies their ImageNet weights. But importing it takes longer than predicting on a photo does.
+timm has the two, and supplies their ImageNet weights. But importing it takes longer than predicting on a photo does.
 """
 
 from collections import OrderedDict
+from collections.abc import Sequence
 
 from torch import Tensor, nn
 
-from insulator_plugins.nn.blocks import make_activation
+from insulator_plugins.nn.blocks import make_activation, temper_gradients
+from insulator_plugins.nn.pyramid import Backbone
 
 V1_STAGES = ((64, 1, 1), (128, 2, 2), (256, 2, 2), (512, 6, 2), (1024, 2, 2))  # channels, blocks, the first's stride
 # At strides 16 and 32: the channels, and each block's two kernel sizes and its expansion.
@@ -15,6 +17,7 @@ V4_SMALL_STAGES = (
     (96, ((5, 5, 3), (0, 3, 2), (0, 3, 2), (0, 3, 2), (0, 3, 2), (3, 0, 4))),
     (128, ((3, 3, 6), (5, 5, 4), (0, 5, 4), (0, 5, 3), (0, 3, 4), (0, 3, 4))),
 )
+NANO_BLOCKS = ((0, 1, 3, 5), (0, 1, 4))  # those of each stage that nano keeps
 
 
 class MobileNet(nn.Module):
@@ -57,6 +60,23 @@ def mobilenet_v4_small() -> MobileNet:
         channels = width
     network.blocks.append(plain(_layers(channels, 960)))
     return network
+
+
+class NanoBackbone(Backbone):
+    """MobileNetV4-Conv-S with five blocks fewer. One convolution replaces its first three and the normalisation."""
+
+    def __init__(self, *, out_indices: Sequence[int] | None = None) -> None:
+        super().__init__()
+        stem = nn.Sequential(nn.Conv2d(3, 32, 6, 4, 2, bias=False), nn.BatchNorm2d(32), make_activation("relu"))
+        _, finest, *coarser, _ = mobilenet_v4_small().blocks
+        shortened = [
+            nn.Sequential(*(block for index, block in enumerate(stage.children()) if index in kept))
+            for stage, kept in zip(coarser, NANO_BLOCKS, strict=True)
+        ]
+        self.stages, self.taps = nn.Sequential(stem, finest, *shortened), (1, 2, 3)
+        temper_gradients(self)
+        self.levels = self.stage_outputs()[1:]
+        self.choose_outputs(out_indices)
 
 
 class InvertedBottleneck(nn.Module):

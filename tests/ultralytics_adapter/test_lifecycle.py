@@ -22,7 +22,8 @@ def test_every_model_takes_a_step_and_reloads(name, tmp_path):
     box = torch.tensor([[0.5, 0.5, 0.3, 0.4]])
     loss, items = model.model({"img": image, "bboxes": box, "cls": torch.zeros(1, 1), "batch_idx": torch.zeros(1)})
     loss.sum().backward()
-    terms = {"insulator_lite": ["box", "cls"], "insulator_base": ["box", "cls", "dfl"]}.get(name, ["box", "obj", "cls"])
+    ours = {"insulator_lite": ["box", "cls"], "insulator_nano": ["box", "cls"], "insulator_base": ["box", "cls", "dfl"]}
+    terms = ours.get(name, ["box", "obj", "cls"])
     assert list(items) == [f"{term}_loss" for term in terms]
     assert all(parameter.grad.isfinite().all() for parameter in model.model.parameters())
     torch.optim.SGD(model.model.parameters(), 1e-4).step()

@@ -11,7 +11,7 @@ from insulator_plugins.user_code import is_dotted
 ROW_NAMES = (
     *("scSE", "ECA", "SimAM", "TimmAttention", "BiFPN_Concat", "BiFPN_Add"),
     *("CBR", "CBH", "DBRCBR", "BCSP", "YOLOv4SPP", "Separable", "Level"),
-    *("MobileNetV1", "TimmBackbone", "DinoBackbone", "Darknet53", "CSPDarknet53", "YOLOv5Backbone"),
+    *("MobileNetV1", "TimmBackbone", "DinoBackbone", "NanoBackbone", "Darknet53", "CSPDarknet53", "YOLOv5Backbone"),
     *("YOLOv3FPN", "YOLOv4Neck", "YOLOv5Neck", "BiFPN"),
     *("YOLOv4Detect", "YOLOv5Detect", "TaskAlignedDetect", "DistributionDetect"),
 )
