@@ -26,7 +26,7 @@ class Batches(Dataset):
     def __getitem__(self, step: int) -> tuple[Tensor, Targets]:
         """RGB bytes of (batch, 3, size, size), and their boxes."""
         run = self._run
-        random = np.random.default_rng([run.seed, step])
+        random = np.random.default_rng([run.seed, step % (run.stored_batches or run.steps)])
         is_ending = step >= (1 - run.plain_ending) * run.steps
         mosaic_share = _MOSAIC_SHARE_AT_THE_END if is_ending else run.mosaic_share
         pictures = np.empty((run.batch, run.size, run.size, 3), np.uint8)

@@ -1,7 +1,7 @@
-"""The three runs behind the shipped weights, in their order."""
+"""The three runs behind the shipped weights, in their order, and two for nano."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,9 @@ class Run:
     seed: int
     batch: int = 16
     start: str | None = None  # The run whose weights this one goes on from.
-    teacher: str | None = None
+    teacher: str | None = None  # A run, or shipped weights.
+    backbone_gain: float = 0.0  # Of copying the teacher's backbone, if that has the same levels.
+    stored_batches: int | None = None  # Only so many are drawn, in turn, and the teacher runs once on each.
     label_gain: float = 1.0  # Of the loss on labels, beside that on the teacher.
     class_gain: float = 0.5
     zoom: float = 1.0
@@ -64,4 +66,19 @@ LITE = Run(
     label_gain=0.7,
     class_gain=1.5,
 )
-RUNS = {run.name: run for run in (DINO_MIX, BASE, LITE)}
+NANO = replace(
+    LITE,
+    name="nano",
+    model="insulator_nano",
+    size=384,
+    steps=28000,
+    learning_rate=0.002,
+    average_over=1000,
+    seed=4,
+    teacher="insulator_lite.pt",
+    backbone_gain=0.5,
+    mosaic_share=0.2,
+)
+NANO_FROM_BASE = replace(NANO, name="nano_from_base", teacher="insulator_base.pt", backbone_gain=0, stored_batches=2000)
+SHIPPED_RUNS = (DINO_MIX, BASE, LITE)
+RUNS = {run.name: run for run in (*SHIPPED_RUNS, NANO, NANO_FROM_BASE)}
