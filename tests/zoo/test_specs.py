@@ -21,7 +21,7 @@ HEADLINE_MODELS = ["mnv1_yolov4_scse", "yolov5s_eca_bifpn"]
 def test_the_listing_has_every_model_with_its_parameter_count(tmp_path, monkeypatch):
     monkeypatch.setenv("INSULATOR_CACHE", str(tmp_path))
     output = CliRunner().invoke(app, ["models"]).output
-    counts = re.findall(r"^(\w+) +([\d,]{9,}) ", output, re.MULTILINE)
+    counts = re.findall(r"^(\w+) +([\d,]{7,}) ", output, re.MULTILINE)
     assert {name: int(count.replace(",", "")) for name, count in counts} == PARAMETERS
 
 
