@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from insulator_plugins.imaging.camera import Camera, read_camera
@@ -63,6 +63,7 @@ def inspect_flight(
     defect_classes: Sequence[str] = (),
     close_look: bool | None = None,
     tile_size: int | None = None,
+    read_discs: bool | None = None,
     device: str | int | None = None,
     float32: bool = False,
     executor: Executor | None = None,
@@ -76,8 +77,8 @@ def inspect_flight(
         model: what `load_model` takes, or what it returned.
         towers: a file with the towers' names and positions, or a `TowerFile` that also says how to read it. The report
             keeps the list.
-        conf, defect_classes, close_look, tile_size: as for `inspect_photo`. Without `conf` or `close_look`, an
-            earlier report goes on as it began.
+        conf, defect_classes, close_look, tile_size, read_discs: as for `inspect_photo`. Without `conf`, `close_look`
+            or `read_discs`, an earlier report goes on as it began.
         device, float32: as for `load_model`, unless `model` is loaded already.
         executor: spreads the photos over threads, processes or a Dask cluster. Its workers must see the photos,
             and any weights that are not shipped, under the same paths. Only this process writes the report.
@@ -103,6 +104,9 @@ def inspect_flight(
         conf = earlier.manifest.settings.conf
     if close_look is None:
         close_look = earlier.manifest.settings.close_look if earlier else True
+    if read_discs is None:
+        read_discs = earlier.manifest.settings.reader_sha256 is not None if earlier else True
+    model = model if read_discs else replace(model, reader=None)
     settings = choose_settings(model, conf, defect_classes, close_look, tile_size)
     if earlier:  # Before anything is written to it.
         earlier.check_settings(settings)
@@ -198,6 +202,8 @@ def summary(results: list[PhotoResult], manifest: Manifest) -> Iterator[str]:
     if not_judged:
         yield f"Photos not judged, which may show defects: {not_judged:,}"
         yield from (f"  {STATUS_LABELS[status]}: {counts[status]:,}" for status in NOT_JUDGED if counts[status])
+    if strings := sum(bool(one.obstacle) for result in results for one in result.insulators):
+        yield f"Strings not judged, which strings.csv lists: {strings:,}"
     if not judged:
         yield "No photo could be judged, so this report says nothing about the line."
     if manifest.model_limits:

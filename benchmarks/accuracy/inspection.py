@@ -1,6 +1,6 @@
 """What `insulator inspect` finds in labelled photos, and what else it marks.
 
-python -m benchmarks.accuracy.inspection SET... [--model WEIGHTS] [--no-close-look] [--tile-size PIXELS] [--float32]
+python -m benchmarks.accuracy.inspection SET... [--model WEIGHTS] [--no-read-discs] [--no-close-look] [--float32]
 
 A SET is a folder of photos whose YOLO labels are in the matching labels/ folder, or a text file that lists photos.
 A photo with no label file is healthy. Write SET=CLASS,... if its classes are not numbered like the model's.
@@ -66,26 +66,30 @@ def main() -> None:
     parser.add_argument("sets", nargs="+")
     parser.add_argument("--model", type=Path, default=DEFAULT_FOR_INSPECTION)
     parser.add_argument("--close-look", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--read-discs", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument("--tile-size", type=int)
     parser.add_argument("--float32", action="store_true")
     options = parser.parse_args()
 
     model = load_model(options.model, float32=options.float32)
     print(f"{model.name} with {model.runtime}\n")
-    print("| set | defects found | false positives | healthy photos with a box | photos not judged |")
-    print("|---|--:|--:|--:|--:|")
+    print("| set | defects found | false positives | healthy photos with a box | photos not judged | strings counted |")
+    print("|---|--:|--:|--:|--:|--:|")
+    settings = {name: getattr(options, name) for name in ("close_look", "read_discs", "tile_size")}
     for argument in options.sets:
         labelled = read_set(argument, model)
-        results = inspected(list(labelled), model, close_look=options.close_look, tile_size=options.tile_size)
+        results = inspected(list(labelled), model, **settings)
         pairs = list(zip(results, labelled.values(), strict=True))
         found = sum(count_found(result.defects, labels) for result, labels in pairs)
         healthy = [result for result, labels in pairs if not labels]
+        strings = [string for result in results for string in result.insulators]
         cells = (
             argument,
             f"{found} of {sum(map(len, labelled.values()))}",
             sum(len(result.defects) for result in results) - found,
             f"{sum(bool(result.defects) for result in healthy)} of {len(healthy)}",
             f"{sum(result.status not in JUDGED for result in results)} of {len(results)}",
+            f"{sum(string.discs is not None for string in strings)} of {len(strings)}",
         )
         print("|", " | ".join(map(str, cells)), "|", flush=True)
 

@@ -35,6 +35,9 @@ def inspect(
     close_look: Annotated[
         bool | None, typer.Option(help="Search each small string again, closely. Default: yes, or as the report did.")
     ] = None,
+    read_discs: Annotated[
+        bool | None, typer.Option(help="Read each string disc by disc. Default: yes, or as the report did.")
+    ] = None,
     tile: Annotated[
         bool, typer.Option("--tile/--no-tile", help="Also search overlapping tiles, for very distant strings.")
     ] = False,
@@ -66,6 +69,7 @@ def inspect(
         defect_classes=defect or (),
         close_look=close_look,
         tile_size=chosen_tile_size(tile, tile_size),
+        read_discs=read_discs,
         device=device,
         float32=float32,
         log=say,

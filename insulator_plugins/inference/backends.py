@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from importlib.util import find_spec
 from io import BytesIO
 from pathlib import Path
@@ -17,6 +17,7 @@ import numpy as np
 import torch
 from PIL import Image
 from safetensors import SafetensorError
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from insulator_plugins.detection.postprocess import candidates
@@ -26,12 +27,14 @@ from insulator_plugins.errors import InsulatorError, require_extra
 from insulator_plugins.imaging.detections import Detections, from_rows
 from insulator_plugins.imaging.letterbox import letterbox
 from insulator_plugins.imaging.photos import open_photo
+from insulator_plugins.imaging.strips import Output
 from insulator_plugins.inference import model_cache
 from insulator_plugins.nn.cpu_kernels import fast_pointwise
 from insulator_plugins.nn.folding import fold_batch_norms
+from insulator_plugins.nn.string_reader import StringReader
 from insulator_plugins.offline import disable_telemetry
 from insulator_plugins.zoo.trained_model import TrainedNetwork
-from insulator_plugins.zoo.weights import stored_at
+from insulator_plugins.zoo.weights import STRING_READER, stored_at
 
 Forward = Callable[[Tensor], Sequence[Tensor]]  # From images to the head's raw maps.
 
@@ -226,3 +229,20 @@ def _read_safetensors(file: Path) -> TrainedNetwork:
         return safetensors.read(file).network()
     except (InsulatorError, OSError, SafetensorError) as error:
         raise InsulatorError(f"{file} cannot run: {error}") from error
+
+
+@torch.inference_mode()
+def read_columns(strips: np.ndarray) -> np.ndarray:
+    """Runs the string reader on (strips, height, width, 3) bytes. Its logits come back as probabilities."""
+    outputs = _string_reader()(torch.from_numpy(strips).permute(0, 3, 1, 2) / 255)
+    outputs[:, : Output.OFFSET].sigmoid_()
+    return outputs.numpy()
+
+
+@cache
+def _string_reader() -> nn.Module:
+    """On the CPU and in float32 whatever runs the detector: it is small, and then counts alike everywhere."""
+    network = StringReader().eval()
+    network.load_state_dict(load_file(STRING_READER.file))
+    fold_batch_norms(network)
+    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -8,16 +8,24 @@ from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from PIL import Image
 
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.files import sha256
 from insulator_plugins.imaging.detections import Detections
-from insulator_plugins.inference.results import is_insulator_name
+from insulator_plugins.inference.results import insulator_classes, is_insulator_name, missing_disc_class
 from insulator_plugins.spelling import name_key
-from insulator_plugins.zoo.weights import DEFAULT_FOR_INSPECTION, list_weights, stored_at
+from insulator_plugins.zoo.weights import DEFAULT_FOR_INSPECTION, STRING_READER, list_weights, stored_at
 
 Find = Callable[[Sequence[Image.Image], int, float], list[Detections]]
+
+
+class Reader(NamedTuple):
+    """The second stage, which reads the strings that a detector found."""
+
+    sha256: str
+    read: Callable[[np.ndarray], np.ndarray]  # As `backends.read_columns`. Threads can share it.
 
 
 @dataclass(frozen=True)
@@ -33,21 +41,30 @@ class Model:
     is_resizable: bool = True  # If not, it works at `input_size` whatever size is asked for.
     lowest_conf: float = 0  # An export with NMS inside gives nothing below its own threshold.
     runtime: str = ""  # What runs it, for users to read.
+    reader: Reader | None = None
 
     def detect(self, pictures: Sequence[Image.Image], size: int, conf: float) -> list[Detections]:
         """What is in each picture, in its own pixels, when its longer side is scaled to `size`."""
         return on_model_thread(self.find, pictures, size, conf)
 
     def defect_classes(self, wanted: Sequence[str] = ()) -> list[str]:
-        """The `wanted` classes in the model's spelling, or else all but the insulators."""
+        """The `wanted` classes in the model's spelling, or else all but the insulators.
+
+        If the detector finds strings and has no class for missing discs, the reader adds one.
+        """
         listing = f"{self.name} has these classes: {', '.join(map(repr, self.classes))}."
-        if unknown := [name for name in wanted if name_key(name) not in map(name_key, self.classes)]:
+        added = [name for name in [missing_disc_class(self.classes)] if self.reader and name not in self.classes]
+        if unknown := [name for name in wanted if name_key(name) not in map(name_key, (*self.classes, *added))]:
             raise InsulatorError(f"There is no class {unknown[0]!r}. {listing}")
         if wanted:
-            return [name for name in self.classes if name_key(name) in map(name_key, wanted)]
-        if defects := [name for name in self.classes if not is_insulator_name(name)]:
-            return defects
-        raise InsulatorError(f"No class seems to be a defect. Name one with --defect. {listing}")
+            defects = [name for name in self.classes if name_key(name) in map(name_key, wanted)]
+        else:
+            defects = [name for name in self.classes if not is_insulator_name(name)]
+        if insulator_classes(self.classes, defects):
+            defects += added
+        if not defects:
+            raise InsulatorError(f"No class seems to be a defect. Name one with --defect. {listing}")
+        return defects
 
 
 def load_model(
@@ -130,4 +147,11 @@ def _load(source: _Source) -> Model:
         is_resizable=backend.is_resizable,
         lowest_conf=backend.lowest_conf,
         runtime=backend.runtime,
+        reader=Reader(STRING_READER.sha256, _read_columns),
     )
+
+
+def _read_columns(strips: np.ndarray) -> np.ndarray:
+    from insulator_plugins.inference.backends import read_columns
+
+    return on_model_thread(read_columns, strips)

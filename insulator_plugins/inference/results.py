@@ -35,6 +35,12 @@ NOT_JUDGED: tuple[Status, ...] = ("no_insulator", *get_args(Obstacle))  # Search
 NOT_INSPECTED: tuple[Status, ...] = ("unreadable", "too_large", "waiting")  # `passed_over` counts as no photo.
 
 _INSULATOR_NAMES = ("insulator", "insulators", "insulator string", "绝缘子", "绝缘子串")
+# The plainest first. The shipped weights call a missing disc `broken`, and CPLID calls it `defect`.
+_MISSING_DISC_NAMES = (
+    *("missing disc", "missing disk", "missing cap", "missing", "self explosion", "self blast", "自爆", "缺失"),
+    *("broken", "defect"),
+)
+MISSING_DISC = "missing-disc"  # For a model with none of those.
 
 
 @dataclass(frozen=True)
@@ -83,6 +89,12 @@ class PhotoResult:
 
 def is_insulator_name(name: str) -> bool:
     return name_key(name) in _INSULATOR_NAMES
+
+
+def missing_disc_class(classes: Iterable[str]) -> str:
+    """The class under which the string reader reports a missing disc."""
+    spelled = {name_key(name).replace("-", " ").replace("_", " "): name for name in classes}
+    return next((spelled[name] for name in _MISSING_DISC_NAMES if name in spelled), MISSING_DISC)
 
 
 def insulator_classes(classes: Iterable[str], defect_classes: Sequence[str]) -> list[str]:

@@ -180,6 +180,9 @@ class ReportFolder:
             cause = f"was made with another model: {made.model_name}, whose SHA-256 is {checksum}"
             cure = "Give that file as --model (for an earlier release's weights, see the changelog), or another --out."
             raise refusal(self.path, cause, cure)
+        if made.settings.reader_sha256 != settings.reader_sha256:
+            way = "without reading discs" if made.settings.reader_sha256 is None else "with a string reader"
+            raise refusal(self.path, f"was made {way}, and this run would read strings differently")
         for key, value in asdict(settings).items():
             if getattr(made.settings, key) != value:
                 raise refusal(self.path, f"was made with {key} {getattr(made.settings, key)!r}, not {value!r}")

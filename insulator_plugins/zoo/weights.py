@@ -39,6 +39,17 @@ _BASE = replace(  # lite's teacher, trained on the same data
     _LITE, name="insulator_base.pt", sha256="309d81d7647165e1e169da4a3ea76dc2595eda0f4d2698ce07105087d51d2510"
 )
 
+# No detector, so it is not among WEIGHTS: `inspect` runs it on the strings that a detector finds.
+STRING_READER = Weights(
+    name="string_reader",
+    sha256="995b5b238331ae85df6bbc58ae8ede80c8a3351a67c6f0aff438ac56edca79b1",
+    classes=("missing-disc",),
+    image_size=48,  # The height of a strip.
+    data="rendered and drawn strings, over backgrounds from the training photos of IDD and CPLID and 56 aerial photos",
+    credit=_LITE.credit,
+    limits="has seen no real string. It finds no chips or burns, and can miss the disc at a string's very end.",
+)
+
 WEIGHTS = {weights.name: weights for weights in (_LITE, _BASE)}
 DEFAULT_FOR_INSPECTION = _BASE.name
 DEFAULT_FOR_FINE_TUNING = _LITE.name

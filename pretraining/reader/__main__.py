@@ -38,6 +38,8 @@ def train(
     device: Annotated[str, typer.Option(help="As torch names it.")] = "cpu",
     steps: Annotated[int, typer.Option(min=1)] = 20_000,
     batch: Annotated[int, typer.Option(min=2)] = 512,
+    rate: Annotated[float, typer.Option(min=0, help="The highest learning rate.")] = 0.005,
+    bfloat16: Annotated[bool, typer.Option("--bfloat16", help="On a CPU too. Faster where it has them.")] = False,
     seconds: Annotated[float, typer.Option(min=1, help="End by this time, if the steps take longer.")] = math.inf,
     start: Annotated[Path | None, typer.Option(help="Weights to go on from.")] = None,
 ) -> None:
@@ -45,7 +47,17 @@ def train(
     stored = load_shards(folder, device)
     typer.echo(f"{len(stored['layers']):,} strips and {len(stored['backgrounds']):,} backgrounds")
     out.parent.mkdir(parents=True, exist_ok=True)
-    training.train(stored, out, steps=steps, batch_size=batch, seconds=seconds, start=start, log=typer.echo)
+    training.train(
+        stored,
+        out,
+        steps=steps,
+        batch_size=batch,
+        rate=rate,
+        bfloat16=bfloat16,
+        seconds=seconds,
+        start=start,
+        log=typer.echo,
+    )
 
 
 if __name__ == "__main__":

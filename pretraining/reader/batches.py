@@ -23,6 +23,16 @@ class Batch(NamedTuple):
     targets: Tensor  # (strips, len(Output), columns)
     weights: Tensor  # Likewise.
 
+    def upside_down(self) -> "Batch":
+        targets = self.targets.clone()
+        targets[:, Output.OFFSET] *= -1
+        return Batch(self.pictures.flip(2), targets, self.weights)
+
+    def mirrored(self) -> "Batch":
+        targets = self.targets.flip(2)
+        targets[:, Output.CAPS_LEFT] = 1 - targets[:, Output.CAPS_LEFT]
+        return Batch(self.pictures.flip(3), targets, self.weights.flip(2))
+
 
 class _Cut(NamedTuple):
     """Where each strip lies in its stored one. Points of a strip count from its middle."""

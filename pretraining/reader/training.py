@@ -26,7 +26,7 @@ _GAINS = {
     Output.LOG_RADIUS: 1.0,
     Output.TILT: 0.5,
 }
-_LEARNING_RATE, _WARM_UP_STEPS = 0.005, 200
+_WARM_UP_STEPS = 200
 _BATCHES_AT_ONCE = 8  # Augmenting takes hundreds of small operations, whose overhead these share.
 _SAVES = 12
 
@@ -37,6 +37,8 @@ def train(
     *,
     steps: int,
     batch_size: int,
+    rate: float = 0.005,
+    bfloat16: bool = False,
     seconds: float = math.inf,
     start: Path | None = None,
     log: Callable[[str], object] = print,
@@ -46,7 +48,6 @@ def train(
     The run ends after `steps` or `seconds`, and the learning rate falls with whichever is nearer.
     """
     device, resume = stored["layers"].device, out.with_suffix(".resume")
-    is_gpu = device.type == "cuda"
     torch.backends.cudnn.benchmark = True
     torch.manual_seed(0)
     reader = StringReader()
@@ -67,9 +68,9 @@ def train(
     began, done = time.monotonic() - spent, max(step / steps, spent / seconds)
     while done < 1:
         batch = next(batches)
-        with torch.autocast(device.type, torch.bfloat16, enabled=is_gpu):
+        with torch.autocast(device.type, torch.bfloat16, enabled=bfloat16 or device.type == "cuda"):
             losses = _losses(reader(batch.pictures), batch)
-        optimizer.param_groups[0]["lr"] = _LEARNING_RATE * min((step + 1) / _WARM_UP_STEPS, 1 - done)
+        optimizer.param_groups[0]["lr"] = rate * min((step + 1) / _WARM_UP_STEPS, 1 - done)
         optimizer.zero_grad()
         (losses * gains).sum().backward()
         torch.nn.utils.clip_grad_norm_(reader.parameters(), 2)
@@ -90,7 +91,11 @@ def train(
 def _batches(stored: dict[str, Tensor], size: int) -> Iterator[Batch]:
     augmenter = Augmenter(stored, size * _BATCHES_AT_ONCE)
     while True:
-        yield from map(Batch, *(part.split(size) for part in augmenter()))
+        forms = [fresh := augmenter()]
+        if augmenter.device.type == "cpu":  # There, augmenting takes longer than learning.
+            forms += [fresh.mirrored(), fresh.upside_down(), fresh.mirrored().upside_down()]
+        for form in forms:
+            yield from map(Batch, *(part.split(size) for part in form))
 
 
 def _losses(outputs: Tensor, batch: Batch) -> Tensor:
