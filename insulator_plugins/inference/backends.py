@@ -245,4 +245,4 @@ def _string_reader() -> nn.Module:
     network = StringReader().eval()
     network.load_state_dict(load_file(STRING_READER.file))
     fold_batch_norms(network)
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network.to(memory_format=torch.channels_last)

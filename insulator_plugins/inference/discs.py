@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 from scipy.signal import find_peaks
 
+from insulator_plugins.imaging.photos import Photo
 from insulator_plugins.imaging.rectangles import Rect
 from insulator_plugins.imaging.strips import Axis, Output
 from insulator_plugins.inference.results import End, Obstacle
-from insulator_plugins.inference.string_axes import Strip
+from insulator_plugins.inference.string_axes import Read, Strip, read_strips
 
 SMALLEST_RADIUS = 3.5  # Of a disc, in the photo's pixels. Below it, a gap is a pixel or two.
 MOST_HIDDEN = 0.25  # The share of a string that may be behind something.
@@ -26,6 +27,8 @@ _LEAST_ROOM = 1.4  # Pitches, between the discs on either side of a gap.
 _MOST_UNEVEN = 0.45  # How far a step from disc to disc may differ from those around it, as a share.
 _STEEPEST_COUNTED = 0.7  # Beyond it, the nearest disc's face can pass for another disc, or for a fitting.
 _SURE_OF_CAPS = 0.8
+_CONTEXT = 6  # Disc radii on either side of a gap that is read again,
+_OTHER_CUTS = ((0.75, 0), (1.3, 0), (1, -0.3), (1, 0.3))  # at these scales, and so many radii off the axis.
 
 
 class Gap(NamedTuple):
@@ -69,10 +72,6 @@ class Reading:
     def shows_each_disc(self) -> bool:
         """Well enough to count them, and to overrule the detector."""
         return not self.obstacle and not self.is_rod and self.strip.mean(Output.TILT) <= _STEEPEST_COUNTED
-
-    def most(self, output: Output, along: float, reach: float) -> float:
-        """The highest value within `reach` of a distance along the axis."""
-        return float(self.strip.outputs[output, np.abs(self.strip.along - along) <= reach].max(initial=0))
 
     def locate(self, box: Rect) -> tuple[float, float]:
         """Of a box's middle: the distance along the axis, and that from it in disc radii."""
@@ -127,12 +126,29 @@ def read_discs(strip: Strip) -> Reading:
     return Reading(strip, discs, float(np.median(outputs[Output.DISC, peaks])), pitch, gaps)
 
 
+def with_gaps_read_again(reading: Reading, photo: Photo, read: Read) -> Reading:
+    """Each gap's score becomes its mean over several cuts. A real gap shows in all, and an overlooked disc in few."""
+
+    def rescored(gap: Gap) -> Gap:
+        near = reading.axis.between(gap.places[0], gap.places[-1]).grown(_CONTEXT)
+        cuts = [
+            near._replace(radius=scale * near.radius, origin=near.origin + aside * near.radius * near.normal)
+            for scale, aside in _OTHER_CUTS
+        ]
+        reach = np.ptp(gap.places) / 2 + 0.6 * reading.pitch
+        strips = read_strips(photo, cuts, read, both_ways=True)
+        scores = [gap.score, *(strip.most(Output.GAP, gap.places.mean(), reach) for strip in strips)]
+        return gap._replace(score=float(np.mean(scores)))
+
+    return replace(reading, gaps=[rescored(gap) if gap.score else gap for gap in reading.gaps])
+
+
 def count_discs(reading: Reading, gaps: Sequence[Gap]) -> Count | None:
     """With those gaps that are believed. None unless both ends are in view, and all between is evenly spaced."""
     if not reading.shows_each_disc:
         return None
     places = np.sort(np.concatenate([reading.discs, *(gap.places for gap in gaps)]))
-    if min(reading.most(Output.END, end, 0.6 * reading.pitch) for end in places[[0, -1]]) < 0.5:
+    if min(reading.strip.most(Output.END, end, 0.6 * reading.pitch) for end in places[[0, -1]]) < 0.5:
         return None
     steps = np.diff(places)
     usual = ndimage.median_filter(steps, 7, mode="mirror")  # Perspective changes the pitch along a string.

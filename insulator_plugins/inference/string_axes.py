@@ -51,6 +51,10 @@ class Strip(NamedTuple):
     def mean(self, output: Output) -> float:
         return float(self.outputs[output, self.on_axis].mean())
 
+    def most(self, output: Output, along: float, reach: float) -> float:
+        """The highest value within `reach` of a distance along the axis."""
+        return float(self.outputs[output, np.abs(self.along - along) <= reach].max(initial=0))
+
 
 class Trace(NamedTuple):
     """One string. Its strip's axis runs from end to end, as far as the string is in view."""

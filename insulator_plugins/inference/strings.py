@@ -12,7 +12,7 @@ import numpy as np
 from insulator_plugins.imaging.photos import Photo
 from insulator_plugins.imaging.rectangles import Rect
 from insulator_plugins.imaging.strips import DISC_RADIUS, Output
-from insulator_plugins.inference.discs import Count, Gap, Reading, count_discs, read_discs
+from insulator_plugins.inference.discs import Count, Gap, Reading, count_discs, read_discs, with_gaps_read_again
 from insulator_plugins.inference.results import Detection
 from insulator_plugins.inference.string_axes import Read, trace_strings
 
@@ -101,6 +101,7 @@ def _find_strings(photo: Photo, boxes: Sequence[Detection], read: Read, conf: fl
             drawn = reduce(or_, (tried[index].box for index in own))
             is_whole = box.share_inside(drawn.grown(round(strip.axis.radius))) > 0.95
             box = drawn if is_whole else drawn | box
+        reading = with_gaps_read_again(reading, photo, read)
         strings.append(_String(replace(found, box=box if box.area else found.box, obstacle=reading.obstacle), reading))
     return sorted(strings, key=lambda string: -string.found.confidence)
 
@@ -126,7 +127,7 @@ def _confidence(gap: Gap, radius: float, of_detector: float) -> float:
     """
     own_power, detector_power = _POWERS_AT_AN_END if gap.is_at_an_end else (_POWER, 1)
     own = (gap.score * gap.clarity**2 * min(radius / DISC_RADIUS, 1)) ** own_power
-    return round(1 - (1 - own) * (1 - of_detector**detector_power), 4)
+    return round(float(1 - (1 - own) * (1 - of_detector**detector_power)), 4)
 
 
 def _is_on_gap(mark: Detection, gap: Gap, reading: Reading) -> bool:
@@ -158,10 +159,10 @@ def _is_overruled(mark: Detection, strings: Sequence[_String]) -> bool:
         return False
     (along, aside), radius = reading.locate(mark.box), reading.axis.radius
     if reading.is_beyond_the_discs(along):
-        return reading.most(Output.END, along, 3 * radius) > _END_IN_VIEW
+        return reading.strip.most(Output.END, along, 3 * radius) > _END_IN_VIEW
     # A large chip also looks like something before the string, but the detector is surer of it.
     is_like_a_gap = aside < 0.6 and mark.box.length > 1.5 * radius and mark.confidence < _SURE_MARK
-    return is_like_a_gap and reading.most(Output.HIDDEN, along, 0.6 * radius) > _CROSSED
+    return is_like_a_gap and reading.strip.most(Output.HIDDEN, along, 0.6 * radius) > _CROSSED
 
 
 def _placed(mark: Detection, strings: Sequence[_String]) -> Detection:

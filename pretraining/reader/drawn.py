@@ -49,7 +49,7 @@ class _Sheet:
         over = stamp[max(-top, 0) :, max(-left, 0) :][: under.shape[0], : under.shape[1]]
         if under.size:
             kept = cv2.merge([1 - over[..., 3]] * 4)
-            under[:] = under * kept + cv2.multiply(over, (shade, shade, shade, 1))  # type: ignore[call-overload]
+            under[:] = under * kept + cv2.multiply(over, (shade, shade, shade, 1))
 
 
 def draw_strip(random: Generator) -> Strip:
@@ -58,7 +58,7 @@ def draw_strip(random: Generator) -> Strip:
     places = np.arange(first, last, make.pitch)
     stretch, sag, spread = random.normal(0, (0.003, 0.0012, 0.008))
     apart = random.uniform(0.4, 3.6) * one_of(random, (-1, 1)) * happens(random, _TWIN_SHARE)
-    tables = []
+    tables: list[np.ndarray] = []
     for side in (1, -1) if apart else (0,):  # The further first.
         x = places + stretch * places**2 + random.uniform(-0.7, 0.7)
         tables.insert(0, _draw_string(random, sheet, make, x, side * apart / 2 * (1 + spread * x) + sag * x**2))
