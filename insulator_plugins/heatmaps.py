@@ -14,7 +14,7 @@ from insulator_plugins.detection.heatmap import score_map
 from insulator_plugins.errors import InsulatorError
 from insulator_plugins.files import Listing, scan, staged_folder
 from insulator_plugins.imaging.letterbox import letterbox
-from insulator_plugins.imaging.photos import PhotoError, is_photo, open_photo
+from insulator_plugins.imaging.photos import PhotoError, is_photo, open_photo, shrunk
 from insulator_plugins.terminal import progress
 from insulator_plugins.ultralytics.inference import load_yolo
 
@@ -80,7 +80,7 @@ def _picture_name(photo: str) -> str:
 
 
 def _panels(photo: Image.Image, mappers: Mapping[str, ScoreMapper]) -> Image.Image:
-    photo.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    photo = shrunk(photo, LONGEST_SIDE)
     picture = Image.new("RGB", (photo.width * len(mappers), photo.height))
     for index, (title, mapper) in enumerate(mappers.items()):
         panel = overlay(photo, mapper(photo))

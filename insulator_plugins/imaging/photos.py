@@ -169,6 +169,13 @@ class Photo:
         return self._coarse if self._coarse.width == self.area.width else self.file.decode()
 
 
+def shrunk(picture: Image.Image, longest: int) -> Image.Image:
+    """With no side above `longest`. Pillow's `thumbnail` can leave a very thin picture no row at all."""
+    scale = min(longest / max(picture.size), 1)
+    width, height = (max(round(side * scale), 1) for side in picture.size)
+    return picture.resize((width, height), reducing_gap=2)
+
+
 def _ends_in_filler(photo: Image.Image) -> bool:
     """Recovery tools close a cut JPEG with an end marker, and its missing rows then decode as flat grey."""
     first, last = (photo.crop((0, y, photo.width, y + 1)).convert("RGB").getextrema() for y in (0, photo.height - 1))

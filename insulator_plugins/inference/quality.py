@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 from scipy.ndimage import uniform_filter1d
 
-from insulator_plugins.imaging.photos import Photo
+from insulator_plugins.imaging.photos import Photo, shrunk
 from insulator_plugins.imaging.rectangles import Rect
 from insulator_plugins.inference.box_fusion import View
 from insulator_plugins.inference.results import Detection, Obstacle, Status
@@ -35,8 +35,7 @@ def obstacle(string: Rect, photo: Photo, views: Sequence[View]) -> Obstacle | No
     best_scale = max(view.scale for view in views if string.share_inside(view.area) > 0.9)
     if string.length * min(best_scale, 1) < SHORTEST_STRING:
         return "too_small"
-    picture = photo.part(string.grown(string.length // 20) & photo.area, _MEASURED_LENGTH)
-    picture.thumbnail((_MEASURED_LENGTH, _MEASURED_LENGTH))
+    picture = shrunk(photo.part(string.grown(string.length // 20) & photo.area, _MEASURED_LENGTH), _MEASURED_LENGTH)
     if brightness(picture) < DARKEST:
         return "too_dark"
     return "blurred" if sharpness(picture) < LEAST_SHARPNESS else None

@@ -8,7 +8,7 @@ from PIL.ExifTags import GPS, IFD, Base
 from scipy import ndimage
 
 from insulator_plugins.imaging.detections import from_rows
-from insulator_plugins.imaging.photos import Photo, PhotoFile
+from insulator_plugins.imaging.photos import Photo, PhotoFile, shrunk
 from insulator_plugins.inference.model import Model
 from insulator_plugins.inference.multiscale import search
 from insulator_plugins.inference.results import Settings
@@ -51,9 +51,8 @@ def colour_model(classes=CLASSES, input_size=320, before=lambda: None, sha256="c
 
     def find(picture, size, conf):
         before()
-        picture = picture.copy()
         width = picture.width
-        picture.thumbnail((size, size))  # Like a network, it cannot see finer detail.
+        picture = shrunk(picture, size)  # Like a network, it cannot see finer detail.
         pixels = np.asarray(picture)
         scale = width / picture.width
         for label, channel, confidence in zip(range(len(classes)), (2, 0, 1), (0.8, 0.9, 0.5), strict=False):
