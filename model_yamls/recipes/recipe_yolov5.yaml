@@ -9,10 +9,10 @@ warmup_epochs: 5
 warmup_start: 0.1
 close_mosaic: 0
 patience: 0 # never stop early
-# The paper does not give these.
-optimizer: SGD
-lr0: 0.01
+# The paper does not give these. With SGD, a few hundred photos hardly move a new network.
+optimizer: AdamW
+lr0: 0.001
 lrf: 0.2
-warmup_bias_lr: 0.1
+warmup_bias_lr: 0.01
 momentum: 0.937
 weight_decay: 0.0005

@@ -96,9 +96,9 @@ def test_yolov5_recipe_gives_weights_and_biases_their_own_rates(dataset, tmp_pat
     options = {**SHORT, "train_dataloader.batch_size": 4, "default_hooks.schedule.warmup_epochs": 1}
     runner = narrow_runner(dataset, tmp_path, options, "recipes/yolov5.py")
     model = runner.train()
-    cosine, line = [0.008828, 0.006, 0.003172], [0.008, 0.006, 0.004]
-    assert logged(runner, "lr") == pytest.approx([0.001, 0.0055, *sorted(cosine * 2, reverse=True)], rel=0.001)
-    assert logged(runner, "bias_lr") == pytest.approx([0.1, 0.055, *sorted(line * 2, reverse=True)], rel=0.001)
+    cosine, line = [0.0008828, 0.0006, 0.0003172], [0.0008, 0.0006, 0.0004]
+    assert logged(runner, "lr") == pytest.approx([0.0001, 0.00055, *sorted(cosine * 2, reverse=True)], rel=0.001)
+    assert logged(runner, "bias_lr") == pytest.approx([0.01, 0.0055, *sorted(line * 2, reverse=True)], rel=0.001)
     for (name, parameter), group in zip(model.named_parameters(), runner.optim_wrapper.param_groups, strict=False):
         assert group["params"][0] is parameter
         assert group["lr"] == pytest.approx((line if name.endswith("bias") else cosine)[-1], rel=0.001)

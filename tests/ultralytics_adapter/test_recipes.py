@@ -87,8 +87,8 @@ def test_the_yolov5_recipes_warm_up_and_decay_biases_linearly(recipe, shortened,
     watcher.train(with_statistics(tiny_yaml(tmp_path)), cfg=recipe, **shortened, **baseline, epochs=4, warmup_epochs=1)
 
     assert [epoch["frozen"] for epoch in watcher.epochs] == [bool(baseline), False, False, False]
-    assert watcher.epochs[0]["rates"][0] == pytest.approx({"weight": 0.001, "bn": 0.001, "bias": 0.1})
-    cosine, linear = 0.002 + 0.008 * (1 + math.cos(math.pi * 3 / 4)) / 2, 0.01 - 0.008 * 3 / 4
+    assert watcher.epochs[0]["rates"][0] == pytest.approx({"weight": 0.0001, "bn": 0.0001, "bias": 0.01})
+    cosine, linear = 0.0002 + 0.0008 * (1 + math.cos(math.pi * 3 / 4)) / 2, 0.001 - 0.0008 * 3 / 4
     assert watcher.epochs[3]["rates"][0] == pytest.approx({"weight": cosine, "bn": cosine, "bias": linear})
 
 
