@@ -41,7 +41,7 @@ def test_recipe_says_what_its_ultralytics_twin_does(path):
         "close_mosaic": hooks.close_mosaic.last_epochs,
         "optimizer": optimizer.type,
         "lr0": optimizer.lr,
-        "momentum": optimizer.momentum,
+        "momentum": optimizer.get("momentum") or optimizer.betas[0],
         "weight_decay": optimizer.weight_decay,
         "lrf": schedule.get("final_ratio") or config.param_scheduler[0].eta_min_ratio,
         "warmup_epochs": schedule.get("warmup_epochs", 0),
