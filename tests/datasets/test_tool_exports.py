@@ -118,6 +118,7 @@ SAME_AS_CLEAN = {
     "csv from a spreadsheet": {
         "a.csv": "\ufeffTower 7\n" + table("Image,Label,X min,Y min,X max,Y max").replace(",", ";")
     },
+    "csv with decimal commas": {"a.csv": table().replace(",", ";").replace(";10;", ";10,0;")},
     "yolo pose": {"a.txt": with_columns("0.9 0.9 0.1 0.1"), "data.yaml": f"kpt_shape: [2, 2]\nnames: {NAMES}"},
     "yolo pose with visibility": {"a.txt": with_columns("0.9 0.9 1 0.0 0.0 0"), **CLASSES},
     "yolo score and track": {"a.txt": with_columns("0.93 1"), **CLASSES},
@@ -223,6 +224,7 @@ REFUSED = [
     ("x.csv", table("filename,what,xmin,ymin,xmax,ymax"), "if it is 'what', call that `class`"),
     ("x.csv", table("what,class,xmin,ymin,xmax,ymax"), "is a CSV table, which needs"),
     ("x.csv", table().replace(",5,", ",5,5,").replace(",10,30", ",10,5,30"), "more cells than the header"),
+    ("x.csv", table().replace(",", ";").replace(";10;", ";1,024;"), "'1,024' is not a number"),
     ("x.ndjson", ndjson() + "{", "line 3: is not valid JSON"),
     ("x.ndjson", ndjson(file="gone.jpg"), "'gone.jpg' is missing"),
     (

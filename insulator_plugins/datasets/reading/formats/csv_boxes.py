@@ -13,6 +13,7 @@ _EDGES = ("xmin", "ymin", "xmax", "ymax")
 _SCORES = {"score", "conf", "confidence"}  # Those of a model's predictions, which are no labels.
 _ANGLES = {"angle", "rotation"}
 _CLASS_WORDS = re.compile("class|label|categor|type|kind|defect|damage|fault|object|tag")
+_DECIMAL_COMMA = re.compile(r"(?![1-9]\d{0,2},\d{3}$)(-?\d+),(\d+)$")  # "1,024" may be a thousand and more.
 
 
 def read(file: LabelFile) -> Contents | None:
@@ -63,7 +64,7 @@ def _read_rows(file: LabelFile, table: CsvTable) -> Contents:
                 raise ValueError("has more cells than the header")
             labels.size = labels.size or _photo_size(row)
             if any(box):  # A name alone is a photo without objects.
-                labels.add(box[0], shapes.rectangle(*box[1:]))
+                labels.add(box[0], shapes.rectangle(*map(_with_point, box[1:])))
     return Contents(list(photos.values()))
 
 
@@ -75,6 +76,11 @@ def _unusual_class_column(header: list[str], photo_column: str) -> str:
         return likely[0]
     advice = f"if it is {' or '.join(map(repr, others.values()))}, call that `class`" if others else "add one"
     raise ValueError(f"is a CSV table with no column that is clearly the class; {advice}")
+
+
+def _with_point(cell: str) -> str:
+    """In much of the world, a spreadsheet writes 10,5."""
+    return ".".join(match.groups()) if (match := _DECIMAL_COMMA.match(cell)) else cell
 
 
 def _photo_size(row: dict[str, str]) -> tuple[float, float] | None:
