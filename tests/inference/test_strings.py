@@ -205,6 +205,21 @@ def test_a_missing_disc_takes_the_models_class_or_one_of_its_own(scene, classes,
     assert ([defect.name for defect in result.defects], counts(result)) == (names, [12])
 
 
+@pytest.mark.parametrize("name", ["0951", "2062", "2830"])
+def test_a_gap_that_only_one_cut_shows_is_not_reported(shared_data, name):
+    sound = shared_data / f"cplid/Normal_Insulators/images/{name}.jpg"  # Twins, of which one reading overlooks a disc.
+    assert inspect_photo(sound, load_model(DEFAULT_FOR_FINE_TUNING, float32=True)).defects == []
+
+
+def test_a_real_string_is_counted(shared_data):
+    result = inspect_photo(
+        shared_data / "flight/images/DJI_0062.JPG", load_model(DEFAULT_FOR_FINE_TUNING, float32=True)
+    )
+    (defect,) = result.defects
+    string = result.insulators[defect.insulator - 1]
+    assert (defect.disc, string.discs, string.counted_from) == (9, 12, "left")
+
+
 def test_without_reading_only_the_detector_counts(scene):
     scene.hang([4])
     result = scene.inspect(read_discs=False)
