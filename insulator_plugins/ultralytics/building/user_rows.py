@@ -55,7 +55,7 @@ def build(row: Sequence[Any], channels: int | list[int], host: StockParser, mode
         elif arguments and _states(arguments[0], channels, host):
             arguments = _without_channels(row, kind, arguments, settings)
     if issubclass(kind, tasks.C3k2 | tasks.A2C2f | tasks.C2fCIB):  # or an ablation would change more than its block
-        host.layer([-1, 1, "C3k2", [64]], 64)  # having met one, the host builds the head that goes with these
+        host.layer([-1, 1, "C3k2", [64, False]], 64)  # having met one, the host builds the head that goes with these
         if (
             parameter_names(kind)[2:4] == ["n", "c3k"]
             and not settings.keys() & {"c2", "n", "c3k"}
