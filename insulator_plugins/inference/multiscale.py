@@ -32,6 +32,8 @@ def search(photo: Photo, model: Model, settings: Settings) -> tuple[Detections, 
     if settings.close_look:
         views += _search_closely(photo, model, settings, views)
     found = vote(views, photo.area)
+    if model.reader:  # It can confirm what the detector only suspects, so the faint boxes stay.
+        return found, views
     return found[found.scores.round(4) >= settings.conf], views
 
 

@@ -9,7 +9,6 @@ from insulator_plugins.errors import InsulatorError
 from insulator_plugins.imaging.camera import is_thermal, read_camera
 from insulator_plugins.imaging.photos import Photo, PhotoFile
 from insulator_plugins.imaging.tiles import SMALLEST_TILE_SIZE
-from insulator_plugins.inference.box_fusion import vote
 from insulator_plugins.inference.model import Model
 from insulator_plugins.inference.multiscale import search
 from insulator_plugins.inference.quality import obstacle, photo_status
@@ -77,8 +76,6 @@ def examine(name: str, photo: Photo, model: Model, settings: Settings) -> PhotoR
     if is_thermal(photo.file.stored, Path(name).name):
         return PhotoResult(name, "passed_over", read_camera(photo.file.stored), "is a thermal picture")
     found, views = search(photo, model, settings)
-    if model.reader:  # It can confirm what the detector only suspects.
-        found = vote(views, photo.area)
     rows = []
     for label, score, box in zip(found.labels, found.scores, found.rects(), strict=True):
         rows.append(Detection(model.classes[label], round(float(score), 4), box))
